@@ -1,0 +1,1 @@
+cruller_gtest(base LIBRARIES cruller_base)
