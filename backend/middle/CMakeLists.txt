@@ -1,0 +1,1 @@
+cruller_component(middle . cruller_llvm LLVMInstCombine LLVMScalarOpts LLVMVectorize LLVMipo LLVMDemangle)

@@ -1,0 +1,55 @@
+// Collects what one kernel needs from its launch. Asking twice for the same thing costs nothing.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <tuple>
+#include <vector>
+
+#include "abi/kernel.h"
+
+namespace llvm {
+class Function;
+class IRBuilderBase;
+class Type;
+class Value;
+}  // namespace llvm
+
+namespace cruller::middle {
+
+class KernelInterface {
+ public:
+  // Describes the kernel and its arguments from the front end's metadata.
+  explicit KernelInterface(const llvm::Function& function);
+
+  abi::Kernel& kernel() { return kernel_; }
+
+  // Reads a scalar of the launch's constants. One that ends up unused takes no room.
+  llvm::Value* constant(llvm::IRBuilderBase& builder, llvm::Type* type, abi::ConstantKind kind, uint32_t index = 0,
+                        uint32_t source_offset = 0);
+
+  // A global pointer to the start of the program's data or of the printf buffer, for plain loads,
+  // stores and atomics.
+  llvm::Value* buffer(llvm::IRBuilderBase& builder, abi::SurfaceKind kind);
+
+  // Indices in the binding table and the sampler table.
+  bool has_room_for(const abi::Surface& surface) const;
+  uint32_t surface(abi::SurfaceKind kind, uint32_t argument = 0);
+  uint32_t sampler(const abi::Sampler& sampler);
+
+  // Gives the constants that `function` still reads their final offsets.
+  abi::Kernel finish(llvm::Function& function);
+
+ private:
+  using ConstantKey = std::tuple<abi::ConstantKind, uint32_t, uint32_t, uint32_t>;
+
+  abi::Kernel kernel_;
+  std::vector<abi::Constant> requested_;  // Until finish(), Intrinsic::Constant holds an index in this.
+  std::map<ConstantKey, uint32_t> request_indices_;
+};
+
+// Which buffer a value points to, if it came from KernelInterface::buffer.
+std::optional<abi::SurfaceKind> requested_buffer(const llvm::Value& value);
+
+}  // namespace cruller::middle
