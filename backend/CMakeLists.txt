@@ -1,1 +1,2 @@
 add_subdirectory(middle)
+cruller_component(isa isa cruller_hw)
