@@ -1,0 +1,2 @@
+cruller_component(sim_memory memory cruller_hw)
+cruller_component(sim_rules rules cruller_sim_memory)
