@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <string_view>
 
 namespace cruller::hw {
@@ -12,18 +13,83 @@ inline constexpr unsigned kRegisterCount = 128;
 // Selects bit layouts, and nothing else.
 enum class Isa : uint8_t { Gen7, Gen75, Gen8, Gen9, Gen11 };
 
+// Errata that change the code or the commands. Each has a rule in the simulator, which cites its source.
+enum Erratum : uint32_t {
+  kNullCompareNeedsSwitch = 1 << 0,  // A `cmp` to null must be {Switch}.
+  kSplitWideCompare = 1 << 1,        // A SIMD16 `cmp` may not write a register.
+  kStallEveryFourthPipeControl = 1 << 2,
+  kNoConstantCacheDwordReads = 1 << 3,
+  kLocalMemoryIndexInState = 1 << 4,  // Copy r0.0[27:24] to sr0.1[11:8] before using local memory.
+  kNarrowBitFieldInsert = 1 << 5,     // bfi1 and bfi2 run at SIMD8 only.
+  kNoOverlappingSendToR127 = 1 << 6,
+  kClearColorStateBeforeSelect = 1 << 7,  // Invalidate 3DSTATE_CC_STATE_POINTERS before selecting GPGPU.
+  kReadFlagsBeforeEnd = 1 << 8,           // Read every written flag register before the thread ends.
+  kNoStatelessByteScatter = 1 << 9,       // With 32-bit addresses.
+  kA64NeedsGeneralStateSize = 1 << 10,
+  kNoConditionalSelect = 1 << 11,  // No `csel`.
+  kStallBeforePostSync = 1 << 12,
+  kBarrierModeAfterSelect = 1 << 13,
+  kDoubleRegionsCountFloats = 1 << 14,  // With :df, the execution size and regions are in 32-bit units.
+};
+
+// The default values are Skylake's.
 struct Platform {
   std::string_view name;        // "Skylake"
   std::string_view short_name;  // "skl", as typed after --gpu
-  Isa isa;
-  bool has_int64;
-  bool has_fp64;
-  bool has_fp16;
-  bool has_dword_multiply;  // `mul` takes two 32-bit sources.
-  bool has_split_send;
-  bool has_llc;                // The GPU shares the CPU's last-level cache.
-  uint32_t barrier_id_mask;    // The bits of r0.2 that a barrier message repeats.
-  uint16_t max_group_threads;  // Hardware threads in one work-group, on every part of the family.
+  Isa isa = Isa::Gen9;
+  uint16_t default_pci_id = 0;  // The device that `short_name` stands for.
+
+  // Instructions.
+  bool has_int64 = true;
+  bool has_fp64 = true;  // Gen7's, which lacks the division macros and 64-bit immediates, is not counted.
+  bool has_fp16 = true;
+  bool has_dword_multiply = true;  // `mul` takes two 32-bit sources.
+  // With a 64-bit type or a dword multiply, operands keep one stride and offset, and are direct and general.
+  bool restricts_64_bit_regions = false;
+  bool has_goto = true;
+  bool has_align16 = true;  // Without it, three-source instructions are Align1.
+  bool has_simd16_three_source = true;
+  bool has_rotate = false;
+
+  // Messages.
+  bool has_split_send = true;
+  bool has_a64_messages = true;
+  bool has_data_port1 = true;  // Without it, untyped messages use data port 0 and typed ones the render cache.
+  bool has_lod_zero_sampling = true;
+  bool has_separate_local_memory = false;  // Outside L3, with a fence of its own.
+  uint32_t barrier_id_mask = 0x8f000000;   // The bits of r0.2 that a barrier message repeats.
+
+  // Memory and submission.
+  bool has_llc = true;  // The GPU shares the CPU's last-level cache.
+  uint8_t address_bits = 48;
+  bool has_private_address_space = true;
+  bool needs_relocations = false;
+  bool has_command_parser = false;
+  uint16_t l3_bank_kib = 192;
+  uint32_t timestamp_hz = 12'000'000;
+
+  // Dispatch.
+  bool has_cross_thread_constants = true;
+  uint16_t max_group_threads = 42;         // Hardware threads in one work-group, on every part of the family.
+  uint32_t min_local_memory_bytes = 1024;  // Sizes are powers of two from here.
+  bool has_linear_scratch_sizes = false;   // Multiples of the minimum, not powers of two.
+  uint32_t min_scratch_bytes = 1024;       // For each thread.
+  uint32_t max_scratch_bytes = 2 << 20;
+  // Scratch is indexed by hardware thread id, and ids have gaps. Zero means as many as the device has.
+  // Source: Mesa 24.3, init_max_scratch_ids() in intel_device_info.c.
+  uint16_t scratch_ids_per_subslice = 56;
+  uint8_t scratch_subslices_per_slice = 4;
+
+  uint32_t errata =
+      kNoOverlappingSendToR127 | kClearColorStateBeforeSelect | kReadFlagsBeforeEnd | kStallBeforePostSync;
+
+  constexpr bool has(Erratum erratum) const { return (errata & erratum) != 0; }
 };
+
+// Every family, oldest first. The table is in platform.cpp; hw/devices.h has the devices.
+std::span<const Platform> platforms();
+
+// Null if no family has this short name.
+const Platform* find_platform(std::string_view short_name);
 
 }  // namespace cruller::hw
