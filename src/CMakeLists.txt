@@ -1,0 +1,1 @@
+cruller_component(support support cruller_base)

@@ -1,0 +1,52 @@
+#include "abi/features.h"
+
+#include <algorithm>
+#include <span>
+
+namespace cruller::abi {
+namespace {
+
+struct Row {
+  Feature feature;
+  bool hw::Platform::* needs = nullptr;
+};
+
+// A row is added only when all of its feature works.
+constexpr Row kExtensions[] = {
+    {{"cl_khr_icd"}},
+    {{"cl_khr_extended_versioning"}},
+    {{"cl_khr_create_command_queue"}},
+    {{"cl_khr_suggested_local_work_size"}},
+    {{"cl_khr_byte_addressable_store"}},
+    {{"cl_khr_global_int32_base_atomics"}},
+    {{"cl_khr_global_int32_extended_atomics"}},
+    {{"cl_khr_local_int32_base_atomics"}},
+    {{"cl_khr_local_int32_extended_atomics"}},
+};
+
+constexpr Row kLanguageFeatures[] = {
+    {{"__opencl_c_int64", 3}},
+};
+
+bool applies(const Row& row, const hw::Platform& platform) { return !row.needs || platform.*row.needs; }
+
+std::vector<Feature> select(std::span<const Row> rows, const hw::Platform& platform) {
+  std::vector<Feature> features;
+  for (const Row& row : rows) {
+    if (applies(row, platform)) features.push_back(row.feature);
+  }
+  return features;
+}
+
+}  // namespace
+
+std::vector<Feature> extensions(const hw::Platform& platform) { return select(kExtensions, platform); }
+
+std::vector<Feature> language_features(const hw::Platform& platform) { return select(kLanguageFeatures, platform); }
+
+bool offers(const hw::Platform& platform, std::string_view name) {
+  const auto matches = [&](const Row& row) { return row.feature.name == name && applies(row, platform); };
+  return std::ranges::any_of(kExtensions, matches) || std::ranges::any_of(kLanguageFeatures, matches);
+}
+
+}  // namespace cruller::abi

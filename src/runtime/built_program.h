@@ -1,0 +1,51 @@
+// A built program, as kernel objects and launches see it. Subclasses supply the code; this puts it on the GPU.
+#pragma once
+
+#include <atomic>
+#include <map>
+#include <mutex>
+#include <span>
+
+#include "abi/kernel.h"
+#include "src/runtime/allocation.h"
+
+namespace cruller::runtime {
+
+class Device;
+
+// A kernel whose code is in GPU memory.
+struct LoadedKernel {
+  const abi::Kernel* abi = nullptr;
+  Allocation code;
+  const Allocation* program_data = nullptr;  // Null if the program has none.
+  // How long one hardware thread has been seen to keep the whole GPU busy; zero until measured.
+  mutable std::atomic<float> ns_per_thread = 0;
+};
+
+// Shared by kernel objects and by launches in flight, so it may outlive its program. Any thread may call it.
+class BuiltProgram {
+ public:
+  explicit BuiltProgram(Device& device) : device_(device) {}
+  virtual ~BuiltProgram() = default;
+
+  virtual std::span<const abi::Kernel> kernels() const = 0;
+  virtual const abi::ProgramData& program_data() const = 0;
+
+  // kernels()[index] compiled with no Buffer surfaces, for pointers into the middle of an allocation. It has the same
+  // arguments, program data and printf formats, and lives as long as this object. Throws ApiError.
+  virtual const abi::Kernel& stateless_variant(size_t index) = 0;
+
+  // Prints what a launch left in its printf buffer.
+  virtual void print(std::span<const std::byte> buffer) const = 0;
+
+  // Uploads one of this object's kernels, and the program's data, if that has not been done yet.
+  const LoadedKernel& load(const abi::Kernel& kernel);
+
+ private:
+  Device& device_;
+  std::mutex mutex_;
+  Allocation data_;
+  std::map<const abi::Kernel*, LoadedKernel> loaded_;
+};
+
+}  // namespace cruller::runtime
