@@ -6,34 +6,17 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 
 #include "hw/platform.h"
+#include "sim/memory/address_space.h"
 
 namespace cruller::sim::eu {
 
 class ImageUnit;
 struct Launch;
-
-// The path that an access takes, which decides the cache that holds it.
-enum class Access : uint8_t { Instruction, State, DataRead, DataWrite, ConstantRead, SamplerRead, RenderWrite };
-
-// A run of GPU addresses that is contiguous on the host.
-struct Mapping {
-  uint64_t address = 0;
-  uint64_t size_bytes = 0;  // Zero if nothing is mapped.
-  std::byte* host = nullptr;
-};
-
-class LaunchMemory {
- public:
-  virtual ~LaunchMemory() = default;
-
-  // The whole object that holds a 48-bit address. Callers keep the answer until the launch ends, so this is the
-  // place to note what was read or written. Called from several host threads at once; may throw a Violation.
-  virtual Mapping find(uint64_t address, Access access) = 0;
-};
 
 // A base address of STATE_BASE_ADDRESS with its bound.
 struct Heap {
@@ -41,9 +24,19 @@ struct Heap {
   uint64_t size_bytes = uint64_t{1} << 32;
 };
 
+// What the user can choose.
+struct Options {
+  unsigned host_threads = 0;  // Zero means one for each core.
+  // A work-group that runs about this many instructions, with none of its threads ending, has hung.
+  uint64_t hang_instructions = uint64_t{1} << 31;
+  // Prints each instruction of this thread to stderr. Threads are numbered through the groups, in the walker's order.
+  std::optional<uint64_t> traced_thread;
+  bool portable = false;  // Does without the host's AVX2.
+};
+
 struct Launch {
   const hw::Platform* platform = nullptr;
-  LaunchMemory* memory = nullptr;
+  AddressSpace* memory = nullptr;
   std::unique_ptr<ImageUnit> (*make_image_unit)(const Launch&) = nullptr;
 
   // STATE_BASE_ADDRESS
@@ -80,12 +73,14 @@ struct Launch {
   uint32_t right_mask = ~0u;     // The lanes of the last thread in each row.
   uint32_t bottom_mask = ~0u;    // The lanes of the last row.
   std::array<uint32_t, 3> first_group = {0, 0, 0};
-  std::array<uint32_t, 3> group_limit = {1, 1, 1};  // The walker's dimensions: one past the last id.
+  std::array<uint32_t, 3> group_limit = {1, 1,
+                                         1};  // The walker's dimensions: one past the last id, where ids wrap to 0.
 
   // The machine. Entry s holds the ids of the threads of subslice s, which index scratch; the highest are used first.
   std::span<const std::span<const uint32_t>> thread_ids_by_subslice;
 
   // The simulator
+  Options options;
   uint64_t number = 0;                        // Counts the process's launches: names the kernel, seeds the shuffle.
   bool wants_stats = false;                   // Only then are the counters below filled in.
   const std::atomic<bool>* cancel = nullptr;  // When it turns true, the launch soon ends as hung.
