@@ -35,6 +35,10 @@ Description describe(Intrinsic intrinsic) {
     case Intrinsic::Atomic: return {"atomic", Effect::Writes};
     case Intrinsic::Fence: return {"fence", Effect::Synchronises};
     case Intrinsic::Barrier: return {"barrier", Effect::Synchronises};
+    case Intrinsic::ImageSample: return {"image_sample", Effect::Guarded};
+    case Intrinsic::ImageLoad: return {"image_load", Effect::Reads};
+    case Intrinsic::ImageLoadReadOnly: return {"image_load_read_only", Effect::Guarded};
+    case Intrinsic::ImageStore: return {"image_store", Effect::Writes};
     case Intrinsic::Pack: return {"pack", Effect::None};
     case Intrinsic::SignedMulHigh: return {"signed_mul_high", Effect::None};
     case Intrinsic::UnsignedMulHigh: return {"unsigned_mul_high", Effect::None};

@@ -74,6 +74,12 @@ enum class Intrinsic : uint8_t {
   Fence,    // void (#flags): CLK_LOCAL_MEM_FENCE, CLK_GLOBAL_MEM_FENCE and CLK_IMAGE_MEM_FENCE.
   Barrier,  // void (): waits for the work-group, and orders no memory.
 
+  // T is four i32 or four float. Coordinates are u[, v[, r]], where r may be an array's layer.
+  ImageSample,        // T (#surface, #sampler, float coordinates)
+  ImageLoad,          // T (#surface, i32 coordinates): through the sampler; outside the image, the border colour.
+  ImageLoadReadOnly,  // The same, of an image that nothing writes during the launch.
+  ImageStore,         // void (#surface, T color, i32 coordinates)
+
   Pack,             // i64 (i32 low, i32 high)
   SignedMulHigh,    // i32 (i32, i32)
   UnsignedMulHigh,  // i32 (i32, i32)
