@@ -146,7 +146,8 @@ class CallLowering {
   using Emit = llvm::function_ref<Value*()>;
 
   Value* branch(Value* condition, Emit if_true, Emit if_false) {
-    if (const auto* known = llvm::dyn_cast<llvm::ConstantInt>(condition)) return known->isOne() ? if_true() : if_false();
+    if (const auto* known = llvm::dyn_cast<llvm::ConstantInt>(condition))
+      return known->isOne() ? if_true() : if_false();
     llvm::Instruction* next = &*builder_.GetInsertPoint();
     llvm::Instruction* true_end = nullptr;
     llvm::Instruction* false_end = nullptr;
@@ -329,7 +330,8 @@ class CallLowering {
     };
     Value* is_normalized = sampler_has(abi::kNormalizedCoordinates, abi::kNormalizedCoordinates);
     for (unsigned axis = 0; axis < at.axes.size(); ++axis) {
-      Value* scale = builder_.CreateSelect(is_normalized, builder_.CreateUIToFP(size(axis), builder_.getFloatTy()), real(1));
+      Value* scale =
+          builder_.CreateSelect(is_normalized, builder_.CreateUIToFP(size(axis), builder_.getFloatTy()), real(1));
       at.axes[axis] = to_integer(llvm::Intrinsic::floor, builder_.CreateFMul(at.axes[axis], scale));
     }
     if (at.layer) at.layer = clamp_layer(to_integer(llvm::Intrinsic::roundeven, at.layer));

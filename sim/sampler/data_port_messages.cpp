@@ -101,7 +101,8 @@ void typed_read(const eu::Message& message, Bindings& bindings) {
     const std::byte* pixel = payload.pixel(surface, lane);
     const Texel texel = pixel ? surface.select_channels(surface.codec().decode(pixel)) : Texel{};
     size_t index = 0;
-    for_each_bit(channels, [&](unsigned channel) { message.response[index++ * kRegisterDwords + lane] = texel[channel]; });
+    for_each_bit(channels,
+                 [&](unsigned channel) { message.response[index++ * kRegisterDwords + lane] = texel[channel]; });
   });
 }
 
@@ -152,7 +153,8 @@ struct MediaBlock {
       throw Violation(kMediaBlock, "the surface is not a plain 2D one");
     }
     if (pitch * height > 256) {
-      throw Violation(kMediaBlock, "a block " + to_string(width) + " bytes wide cannot be " + to_string(height) + " high");
+      throw Violation(kMediaBlock,
+                      "a block " + to_string(width) + " bytes wide cannot be " + to_string(height) + " high");
     }
   }
 
@@ -178,7 +180,8 @@ void media_block_read(const eu::Message& message, Bindings& bindings) {
     const int64_t row = std::clamp<int64_t>(block.top + y, 0, block.surface_height - 1);
     for (uint32_t x = 0; x < block.width; ++x) {
       const int64_t within = (block.left + x) & (pixel_bytes - 1);
-      const int64_t column = std::clamp<int64_t>(block.left + x - within, 0, block.surface_width - pixel_bytes) + within;
+      const int64_t column =
+          std::clamp<int64_t>(block.left + x - within, 0, block.surface_width - pixel_bytes) + within;
       target[y * block.pitch + x] = *surface.bytes(static_cast<uint32_t>(column), static_cast<uint32_t>(row), 1);
     }
   }
