@@ -1,0 +1,86 @@
+#include "backend/frontend/check_printf.h"
+
+#include <clang/AST/ASTContext.h>
+#include <clang/AST/Expr.h>
+#include <clang/Basic/Diagnostic.h>
+
+#include "abi/printf_format.h"
+
+namespace cruller::frontend {
+namespace {
+
+using Kind = abi::PrintfArgument::Kind;
+
+abi::PrintfArgument describe(const clang::ASTContext& ast, clang::QualType type) {
+  abi::PrintfArgument argument;
+  if (const auto* vector = type->getAs<clang::VectorType>()) {
+    argument.lanes = vector->getNumElements();
+    type = vector->getElementType();
+  }
+  if (type->isPointerType()) {
+    const bool is_constant = type->getPointeeType().getAddressSpace() == clang::LangAS::opencl_constant;
+    argument.kind = is_constant ? Kind::ConstantPointer : Kind::Pointer;
+  } else if (type->isIntegerType() || type->isRealFloatingType()) {
+    argument.kind = type->isIntegerType() ? Kind::Integer : Kind::Float;
+  } else {
+    return {};
+  }
+  argument.element_bytes = ast.getTypeSizeInChars(type).getQuantity();
+  return argument;
+}
+
+void warn(const clang::ASTContext& ast, clang::SourceLocation location, const llvm::Twine& message) {
+  clang::DiagnosticsEngine& diagnostics = ast.getDiagnostics();
+  if (diagnostics.getIgnoreAllWarnings()) return;
+  const auto level = diagnostics.getWarningsAsErrors() ? diagnostics.Error : diagnostics.Warning;
+  diagnostics.Report(location, diagnostics.getCustomDiagID(level, "%0")) << message.str();
+}
+
+void check_call(const clang::ASTContext& ast, const clang::CallExpr& call) {
+  const auto* literal = llvm::dyn_cast<clang::StringLiteral>(call.getArg(0)->IgnoreParenCasts());
+  if (!literal || !literal->isOrdinary()) return;
+  const std::string_view format = literal->getString();
+
+  unsigned next = 1;
+  for (const abi::FormatPiece& piece : abi::parse_format(format)) {
+    const auto report = [&](const llvm::Twine& problem) {
+      const clang::SourceLocation location = literal->getLocationOfByte(
+          piece.text.data() - format.data(), ast.getSourceManager(), ast.getLangOpts(), ast.getTargetInfo());
+      warn(ast, location, "printf conversion '" + llvm::StringRef(piece.text) + "' " + problem);
+    };
+    if (!piece.problem.empty()) report("is malformed and prints as text: " + llvm::StringRef(piece.problem));
+    if (!piece.conversion) continue;
+    if (next == call.getNumArgs()) return report("has no argument, and prints as text");
+
+    const clang::Expr& argument = *call.getArg(next++);
+    const abi::Fit fit = abi::fit(*piece.conversion, describe(ast, argument.getType()));
+    if (fit == abi::Fit::Exact) continue;
+    const std::string type = argument.IgnoreImpCasts()->getType().getUnqualifiedType().getAsString();
+    report("does not match its argument of type '" + type + "', " +
+           (fit == abi::Fit::None ? "and prints as text" : "which is converted"));
+  }
+}
+
+}  // namespace
+
+void check_printf(const clang::FunctionDecl& function) {
+  clang::ASTContext& ast = function.getASTContext();
+  const auto* printf = ast.getTranslationUnitDecl()->lookup(&ast.Idents.get("printf")).find_first<clang::FunctionDecl>();
+  if (!printf || !printf->isUsed() || printf->isDefined()) return;
+
+  llvm::SmallVector<const clang::Stmt*> pending = {function.getBody()};
+  while (!pending.empty()) {
+    const clang::Stmt* statement = pending.pop_back_val();
+    if (!statement) continue;
+    const auto* call = llvm::dyn_cast<clang::CallExpr>(statement);
+    if (call && call->getNumArgs() > 0 && !call->containsErrors() && declaresSameEntity(call->getCalleeDecl(), printf)) {
+      check_call(ast, *call);
+    }
+    // Reversed, so that warnings come in the order of the source.
+    const size_t first = pending.size();
+    pending.append(statement->child_begin(), statement->child_end());
+    std::reverse(pending.begin() + first, pending.end());
+  }
+}
+
+}  // namespace cruller::frontend

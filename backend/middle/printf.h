@@ -1,0 +1,18 @@
+#pragma once
+
+#include <vector>
+
+#include "abi/printf.h"
+
+namespace llvm {
+class Module;
+}
+
+namespace cruller::middle {
+
+// Turns each printf of a linked, unoptimised module into code that writes a record (abi/printf.h),
+// and returns the table by which the host reads them. Run it before making a middle::Program, so
+// that no optimisation sees a printf, and literals take no room in the program's data.
+std::vector<abi::PrintfCall> expand_printf(llvm::Module& module);
+
+}  // namespace cruller::middle

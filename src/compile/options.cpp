@@ -1,0 +1,158 @@
+#include "src/compile/options.h"
+
+#include <algorithm>
+
+namespace cruller::compile {
+namespace {
+
+using Unit = abi::UnitOptions;
+
+enum Use : uint8_t {
+  kForCompile = 1,
+  kForLink = 2,
+  kForClang = 4 | kForCompile,  // Clang takes it under the same name.
+};
+
+struct Flag {
+  std::string_view name;
+  int uses;
+  bool Unit::* sets = nullptr;
+};
+
+constexpr Flag kFlags[] = {
+    {"-cl-single-precision-constant", kForClang},
+    {"-cl-fp32-correctly-rounded-divide-sqrt", kForClang, &Unit::correctly_rounded_divide},
+    {"-cl-denorms-are-zero", kForCompile | kForLink, &Unit::denormals_are_zero},
+    {"-cl-opt-disable", kForCompile, &Unit::disable_optimizations},
+    {"-cl-mad-enable", kForClang},
+    {"-cl-no-signed-zeros", kForClang | kForLink},
+    {"-cl-no-signed-zeroes", kForLink},  // As OpenCL 1.2 spells it for the linker.
+    {"-cl-unsafe-math-optimizations", kForClang | kForLink, &Unit::fast_math},
+    {"-cl-finite-math-only", kForClang | kForLink},
+    {"-cl-fast-relaxed-math", kForClang | kForLink, &Unit::fast_math},
+    {"-cl-uniform-work-group-size", kForClang},
+    {"-w", kForClang},
+    {"-Werror", kForClang},
+    // These ask for what is always done, or allow what never is.
+    {"-cl-kernel-arg-info", kForCompile},
+    {"-cl-no-subgroup-ifp", kForCompile | kForLink},
+    {"-cl-strict-aliasing", kForCompile},
+    {"-g", kForCompile | kForLink},
+    // Hints for Intel's compiler that applications pass to every Intel GPU.
+    {"-cl-intel-128-GRF-per-thread", kForCompile | kForLink},
+    {"-cl-intel-256-GRF-per-thread", kForCompile | kForLink},
+    {"-cl-intel-debug-info", kForCompile | kForLink},
+    {"-cl-intel-disable-a64WA", kForCompile | kForLink},
+    {"-cl-intel-enable-auto-large-GRF-mode", kForCompile | kForLink},
+    {"-cl-intel-greater-than-2GB-buffer-required", kForCompile | kForLink},
+    {"-cl-intel-greater-than-4GB-buffer-required", kForCompile | kForLink},
+    {"-cl-intel-gtpin-rera", kForCompile | kForLink},
+    {"-cl-intel-has-buffer-offset-arg", kForCompile | kForLink},
+    {"-cl-intel-no-prera-scheduling", kForCompile | kForLink},
+    {"-cl-intel-no-spill", kForCompile | kForLink},
+};
+
+constexpr std::string_view kStandards[] = {"CL1.0", "CL1.1", "CL1.2", "CL2.0", "CL3.0"};
+
+bool is_space(char character) { return character == ' ' || (character >= '\t' && character <= '\r'); }
+
+std::string take_word(std::string_view& rest) {
+  std::string word;
+  char quote = 0;
+  bool keeps_quote = false;
+  while (!rest.empty() && (quote || !is_space(rest[0]))) {
+    const char character = rest[0];
+    const char next = rest.size() > 1 ? rest[1] : '\0';
+    size_t taken = 1;
+    if (character == '\\' && quote == '\'' && keeps_quote && next) {
+      word += rest.substr(0, taken = 2);
+    } else if (character == '\\' && quote != '\'' && (next == '"' || (!quote && (next == '\'' || next == ' ')))) {
+      word += next;
+      taken = 2;
+    } else if (quote ? character == quote : character == '"' || character == '\'') {
+      const bool starts_value = word.empty() || word == "-I" || word == "-D";
+      if (!quote) keeps_quote = character == '\'' && !starts_value;
+      // A lone apostrophe, as in a path, quotes nothing.
+      const bool is_lone = !quote && keeps_quote && !word.starts_with("-D") && word.find('=') == std::string::npos;
+      if (!is_lone) quote = quote ? '\0' : character;
+      if (keeps_quote) word += character;
+    } else {
+      word += character;
+    }
+    rest.remove_prefix(taken);
+  }
+  if (quote) throw OptionError(std::string("a ") + quote + " is not closed in the option '" + word + "'");
+  return word;
+}
+
+class Parser {
+ public:
+  Parser(std::string_view text, Stage stage) : words_(split_options(text)), stage_(stage) {}
+
+  BuildOptions parse() {
+    while (next_ < words_.size()) {
+      const std::string& word = words_[next_++];
+      const bool is_known = word.empty() || take_flag(word) || (stage_ == Stage::Link ? take_link_option(word) : take_source_option(word));
+      if (!is_known) throw OptionError((stage_ == Stage::Link ? "unknown link option '" : "unknown option '") + word + "'");
+    }
+    if (options_.enable_link_options && !options_.create_library) {
+      throw OptionError("the option '-enable-link-options' needs '-create-library'");
+    }
+    return std::move(options_);
+  }
+
+ private:
+  bool take_flag(const std::string& word) {
+    const Flag* flag = std::ranges::find(kFlags, word, &Flag::name);
+    if (flag == std::end(kFlags)) return false;
+    const int wanted = stage_ == Stage::Link ? kForLink : stage_ == Stage::Compile ? kForCompile : kForCompile | kForLink;
+    if ((flag->uses & wanted) == 0) return false;
+    if ((flag->uses & kForClang) == kForClang) options_.clang_arguments.push_back(word);
+    if (flag->sets) options_.unit.*flag->sets = true;
+    return true;
+  }
+
+  bool take_link_option(const std::string& word) {
+    if (word == "-create-library") return options_.create_library = true;
+    if (word == "-enable-link-options") return options_.enable_link_options = true;
+    return false;
+  }
+
+  bool take_source_option(const std::string& word) {
+    std::vector<std::string>& arguments = options_.clang_arguments;
+    if (word.starts_with("-D") || word.starts_with("-U") || word.starts_with("-I")) {
+      if (word.size() == 2 && next_ == words_.size()) throw OptionError("the option '" + word + "' needs a value");
+      const std::string value = word.size() > 2 ? word.substr(2) : words_[next_++];
+      // To Clang, a leading = in a directory stands for the system root.
+      const bool needs_dot = word[1] == 'I' && (value.empty() || value[0] == '=');
+      arguments.insert(arguments.end(), {word.substr(0, 2), needs_dot ? "./" + value : value});
+      return true;
+    }
+    constexpr std::string_view kStandard = "-cl-std=";
+    const bool is_standard = word.starts_with(kStandard) && std::ranges::count(kStandards, word.substr(kStandard.size()));
+    // Warning groups are not in the specification, but the drivers built on Clang take them.
+    const bool is_warning = word.starts_with("-W") && word.size() > 2 && word.find(',') == std::string::npos;
+    if (is_standard || is_warning) arguments.push_back(word);
+    return is_standard || is_warning;
+  }
+
+  std::vector<std::string> words_;
+  Stage stage_;
+  size_t next_ = 0;
+  BuildOptions options_;
+};
+
+}  // namespace
+
+std::vector<std::string> split_options(std::string_view text) {
+  std::vector<std::string> words;
+  while (true) {
+    while (!text.empty() && is_space(text[0])) text.remove_prefix(1);
+    if (text.empty()) return words;
+    words.push_back(take_word(text));
+  }
+}
+
+BuildOptions parse_options(std::string_view text, Stage stage) { return Parser(text, stage).parse(); }
+
+}  // namespace cruller::compile
