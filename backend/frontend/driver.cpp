@@ -5,7 +5,10 @@
 #include <llvm/Support/ErrorHandling.h>
 #include <llvm/Support/raw_ostream.h>
 
+#include <algorithm>
+
 #include "abi/compile_error.h"
+#include "abi/limits.h"
 #include "backend/frontend/generate.h"
 #include "backend/frontend/link.h"
 #include "backend/frontend/translate.h"
@@ -26,6 +29,12 @@ abi::UnitOptions common_options(const std::vector<abi::Unit>& units) {
   return common;
 }
 
+void check_size(const abi::SourceFile& file) {
+  if (file.text.size() <= abi::kMaxSourceBytes) return;
+  throw abi::CompileError(file.name + " is larger than " + std::to_string(abi::kMaxSourceBytes >> 20) +
+                          " MiB, which is the limit");
+}
+
 void build(const abi::Request& request, abi::Response& response) {
   if (request.compiler_id != abi::compiler_id()) {
     throw abi::CompileError("cruller-compiler and the driver are of different builds; restart the application");
@@ -39,6 +48,8 @@ void build(const abi::Request& request, abi::Response& response) {
   std::vector<NamedModule> modules;
   for (const abi::Unit& unit : request.units) modules.push_back({unit.name, read_bitcode(context, unit)});
   if (const std::optional<abi::Source>& source = request.source) {
+    check_size(source->file);
+    std::ranges::for_each(source->headers, check_size);
     const bool is_whole_program = request.kind == abi::ProgramKind::Executable && modules.empty();
     std::unique_ptr<llvm::Module> module = translate(context, *source, *platform, is_whole_program, response);
     if (!module) return;

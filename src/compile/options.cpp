@@ -7,49 +7,46 @@ namespace {
 
 using Unit = abi::UnitOptions;
 
-enum Use : uint8_t {
-  kForCompile = 1,
-  kForLink = 2,
-  kForClang = 4 | kForCompile,  // Clang takes it under the same name.
-};
+constexpr bool kToClang = true;  // It takes the flag under the same name.
 
+// The linker takes these too, since applications often give it the options that they compiled with.
 struct Flag {
   std::string_view name;
-  int uses;
+  bool goes_to_clang = false;
   bool Unit::* sets = nullptr;
 };
 
 constexpr Flag kFlags[] = {
-    {"-cl-single-precision-constant", kForClang},
-    {"-cl-fp32-correctly-rounded-divide-sqrt", kForClang, &Unit::correctly_rounded_divide},
-    {"-cl-denorms-are-zero", kForCompile | kForLink, &Unit::denormals_are_zero},
-    {"-cl-opt-disable", kForCompile, &Unit::disable_optimizations},
-    {"-cl-mad-enable", kForClang},
-    {"-cl-no-signed-zeros", kForClang | kForLink},
-    {"-cl-no-signed-zeroes", kForLink},  // As OpenCL 1.2 spells it for the linker.
-    {"-cl-unsafe-math-optimizations", kForClang | kForLink, &Unit::fast_math},
-    {"-cl-finite-math-only", kForClang | kForLink},
-    {"-cl-fast-relaxed-math", kForClang | kForLink, &Unit::fast_math},
-    {"-cl-uniform-work-group-size", kForClang},
-    {"-w", kForClang},
-    {"-Werror", kForClang},
+    {"-cl-single-precision-constant", kToClang},
+    {"-cl-fp32-correctly-rounded-divide-sqrt", kToClang, &Unit::correctly_rounded_divide},
+    {"-cl-denorms-are-zero", !kToClang, &Unit::denormals_are_zero},
+    {"-cl-opt-disable", !kToClang, &Unit::disable_optimizations},
+    {"-cl-mad-enable", kToClang},
+    {"-cl-no-signed-zeros", kToClang},
+    {"-cl-no-signed-zeroes"},  // As OpenCL 1.2 spells it for the linker.
+    {"-cl-unsafe-math-optimizations", kToClang, &Unit::fast_math},
+    {"-cl-finite-math-only", kToClang},
+    {"-cl-fast-relaxed-math", kToClang, &Unit::fast_math},
+    {"-cl-uniform-work-group-size", kToClang},
+    {"-w", kToClang},
+    {"-Werror", kToClang},
     // These ask for what is always done, or allow what never is.
-    {"-cl-kernel-arg-info", kForCompile},
-    {"-cl-no-subgroup-ifp", kForCompile | kForLink},
-    {"-cl-strict-aliasing", kForCompile},
-    {"-g", kForCompile | kForLink},
+    {"-cl-kernel-arg-info"},
+    {"-cl-no-subgroup-ifp"},
+    {"-cl-strict-aliasing"},
+    {"-g"},
     // Hints for Intel's compiler that applications pass to every Intel GPU.
-    {"-cl-intel-128-GRF-per-thread", kForCompile | kForLink},
-    {"-cl-intel-256-GRF-per-thread", kForCompile | kForLink},
-    {"-cl-intel-debug-info", kForCompile | kForLink},
-    {"-cl-intel-disable-a64WA", kForCompile | kForLink},
-    {"-cl-intel-enable-auto-large-GRF-mode", kForCompile | kForLink},
-    {"-cl-intel-greater-than-2GB-buffer-required", kForCompile | kForLink},
-    {"-cl-intel-greater-than-4GB-buffer-required", kForCompile | kForLink},
-    {"-cl-intel-gtpin-rera", kForCompile | kForLink},
-    {"-cl-intel-has-buffer-offset-arg", kForCompile | kForLink},
-    {"-cl-intel-no-prera-scheduling", kForCompile | kForLink},
-    {"-cl-intel-no-spill", kForCompile | kForLink},
+    {"-cl-intel-128-GRF-per-thread"},
+    {"-cl-intel-256-GRF-per-thread"},
+    {"-cl-intel-debug-info"},
+    {"-cl-intel-disable-a64WA"},
+    {"-cl-intel-enable-auto-large-GRF-mode"},
+    {"-cl-intel-greater-than-2GB-buffer-required"},
+    {"-cl-intel-greater-than-4GB-buffer-required"},
+    {"-cl-intel-gtpin-rera"},
+    {"-cl-intel-has-buffer-offset-arg"},
+    {"-cl-intel-no-prera-scheduling"},
+    {"-cl-intel-no-spill"},
 };
 
 constexpr std::string_view kStandards[] = {"CL1.0", "CL1.1", "CL1.2", "CL2.0", "CL3.0"};
@@ -105,9 +102,7 @@ class Parser {
   bool take_flag(const std::string& word) {
     const Flag* flag = std::ranges::find(kFlags, word, &Flag::name);
     if (flag == std::end(kFlags)) return false;
-    const int wanted = stage_ == Stage::Link ? kForLink : stage_ == Stage::Compile ? kForCompile : kForCompile | kForLink;
-    if ((flag->uses & wanted) == 0) return false;
-    if ((flag->uses & kForClang) == kForClang) options_.clang_arguments.push_back(word);
+    if (flag->goes_to_clang) options_.clang_arguments.push_back(word);
     if (flag->sets) options_.unit.*flag->sets = true;
     return true;
   }

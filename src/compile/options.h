@@ -11,7 +11,7 @@
 
 namespace cruller::compile {
 
-enum class Stage : uint8_t { Compile, Link, Build };
+enum class Stage : uint8_t { Compile, Link };
 
 struct BuildOptions {
   std::vector<std::string> clang_arguments;

@@ -1,0 +1,127 @@
+// cruller compile: builds programs with no GPU and no driver.
+#include <fcntl.h>
+#include <fmt/core.h>
+
+#include <CLI/CLI.hpp>
+#include <cerrno>
+#include <cstring>
+#include <filesystem>
+#include <stdexcept>
+
+#include "abi/binary.h"
+#include "abi/limits.h"
+#include "abi/serialize.h"
+#include "hw/devices.h"
+#include "src/compile/client.h"
+#include "src/compile/compiler.h"
+#include "src/compile/requests.h"
+#include "tools/commands.h"
+
+namespace cruller::tools {
+namespace {
+
+namespace fs = std::filesystem;
+
+struct Arguments {
+  std::vector<std::string> files;
+  std::string gpu = "skl";
+  std::string options;
+  std::string output;
+  std::string listing;
+  std::string kernels_directory;
+};
+
+const std::map<std::string, abi::Listing> kListings = {
+    {"linked", abi::Listing::Linked}, {"llvm", abi::Listing::Llvm}, {"mir", abi::Listing::Mir}, {"asm", abi::Listing::Asm}};
+
+std::string read_input(const std::string& path) {
+  std::optional<std::string> bytes = read_file(path, abi::kMaxMessageBytes);
+  if (!bytes) throw std::runtime_error(fmt::format("cannot read {}: {}", path, std::strerror(errno)));
+  return std::move(*bytes);
+}
+
+void write_output(const fs::path& path, std::string_view bytes) {
+  const Descriptor file(open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666));
+  if (!file || !write_all(file.get(), bytes)) {
+    throw std::runtime_error(fmt::format("cannot write {}: {}", path.string(), std::strerror(errno)));
+  }
+}
+
+class Build {
+ public:
+  explicit Build(const Arguments& arguments)
+      : arguments_(arguments),
+        options_(compile::parse_options(arguments.options, compile::Stage::Compile)),
+        client_(private_directory() / "cruller-compiler") {
+    const hw::Device* device = hw::find_device(arguments.gpu);
+    if (!device) throw std::runtime_error(fmt::format("unknown GPU '{}'", arguments.gpu));
+    gpu_ = device->platform->short_name;
+  }
+
+  // Gives nothing after printing why.
+  std::optional<abi::Program> run() {
+    abi::Request link{.gpu = gpu_, .code = compile::configured_code_options()};
+    if (!arguments_.listing.empty()) link.listing = kListings.at(arguments_.listing);
+    for (const std::string& path : arguments_.files) {
+      const std::string bytes = read_input(path);
+      std::optional<abi::Program> input;
+      if (bytes.starts_with(std::string_view(abi::kBinaryMagic.data(), abi::kBinaryMagic.size()))) {
+        input = abi::read_binary(bytes);
+        if (!input) throw std::runtime_error(path + " is a damaged program binary");
+      } else if (arguments_.files.size() == 1) {
+        link.source = source_of(path, bytes);
+        break;
+      } else {
+        input = submit({.kind = abi::ProgramKind::Object, .source = source_of(path, bytes), .gpu = gpu_});
+        if (!input) return std::nullopt;
+      }
+      compile::add_link_input(link.units, *input, path, options_);
+    }
+    return submit(link);
+  }
+
+ private:
+  abi::Source source_of(const std::string& path, const std::string& bytes) const {
+    abi::Source source{{path, compile::join_source({&bytes, 1})}, {}, {}, options_.unit};
+    if (const fs::path folder = fs::path(path).parent_path(); !folder.empty()) source.clang_arguments = {"-I", folder};
+    source.clang_arguments.insert(source.clang_arguments.end(), options_.clang_arguments.begin(),
+                                  options_.clang_arguments.end());
+    return source;
+  }
+
+  std::optional<abi::Program> submit(const abi::Request& request) {
+    abi::Response response = client_.run(abi::serialize(request));
+    fmt::print(stderr, "{}", response.log);
+    fmt::print("{}", response.listing);
+    return std::move(response.program);
+  }
+
+  const Arguments& arguments_;
+  compile::BuildOptions options_;
+  compile::Client client_;
+  std::string gpu_;
+};
+
+int compile_files(const Arguments& arguments) {
+  for (const std::string& path : arguments.files) {
+    std::error_code missing;
+    if (fs::equivalent(path, arguments.output, missing)) throw std::runtime_error("-o would overwrite the input " + path);
+  }
+  const std::optional<abi::Program> program = Build(arguments).run();
+  if (!program) return 1;
+  if (!arguments.output.empty()) write_output(arguments.output, abi::write_binary(*program));
+  if (!arguments.kernels_directory.empty()) fs::create_directories(arguments.kernels_directory);
+  for (const abi::Kernel& kernel : program->executable->kernels) {
+    const abi::Code& code = kernel.code;
+    // A listing has standard output to itself.
+    fmt::print(arguments.listing.empty() ? stdout : stderr, "{}: SIMD{}, {} instructions, {} registers, {} spills\n",
+               kernel.name, code.simd_width, code.instructions, code.registers, code.spills);
+    if (arguments.kernels_directory.empty()) continue;
+    // An asm label can put anything in a kernel's name.
+    write_output(arguments.kernels_directory / fs::path(kernel.name + ".isa").filename(),
+                 {reinterpret_cast<const char*>(code.bytes.data()), code.bytes.size()});
+  }
+  return 0;
+}
+
+}  // namespace
