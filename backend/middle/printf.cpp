@@ -18,16 +18,12 @@
 #include "abi/compile_error.h"
 #include "abi/printf_format.h"
 #include "backend/middle/address_spaces.h"
-#include "backend/middle/hooks.h"
-#include "backend/middle/kernel_interface.h"
 
 namespace cruller::middle {
 namespace {
 
 using Kind = abi::PrintfArgument::Kind;
 
-// Stands for the launch's buffer until the code is in a kernel.
-constexpr llvm::StringLiteral kBufferFunction = "cruller.printf_buffer";
 constexpr llvm::Align kWordAlignment = llvm::Align::Constant<abi::kPrintfWordBytes>();
 
 struct Record {
@@ -123,7 +119,7 @@ std::vector<abi::PrintfCall> expand_printf(llvm::Module& module) {
   llvm::Function* printf = module.getFunction("printf");
   if (!printf || !printf->isDeclaration()) return {};
   llvm::FunctionCallee buffer_function =
-      module.getOrInsertFunction(kBufferFunction, llvm::PointerType::get(module.getContext(), kGlobalSpace));
+      module.getOrInsertFunction(kPrintfBufferFunction, llvm::PointerType::get(module.getContext(), kGlobalSpace));
   auto* declaration = llvm::cast<llvm::Function>(buffer_function.getCallee());
   declaration->setDoesNotAccessMemory();
   declaration->setDoesNotThrow();
@@ -151,23 +147,6 @@ std::vector<abi::PrintfCall> expand_printf(llvm::Module& module) {
     if (variable.hasPrivateLinkage() && variable.use_empty()) variable.eraseFromParent();
   }
   return table;
-}
-
-void lower_printf(llvm::Function& kernel, KernelInterface& interface) {
-  llvm::Function* buffer_function = kernel.getParent()->getFunction(kBufferFunction);
-  if (!buffer_function) return;
-  llvm::Value* buffer = nullptr;
-  for (llvm::User* user : llvm::make_early_inc_range(buffer_function->users())) {
-    auto* call = llvm::cast<llvm::CallInst>(user);
-    if (call->getFunction() != &kernel) continue;
-    if (!buffer) {
-      llvm::IRBuilder<> builder(&kernel.getEntryBlock(), kernel.getEntryBlock().getFirstInsertionPt());
-      buffer = interface.buffer(builder, abi::SurfaceKind::Printf);
-      interface.kernel().uses_printf = true;
-    }
-    call->replaceAllUsesWith(buffer);
-    call->eraseFromParent();
-  }
 }
 
 }  // namespace cruller::middle

@@ -236,10 +236,12 @@ std::optional<T> deserialize(std::string_view bytes) {
 template std::string serialize(const Request&);
 template std::string serialize(const Response&);
 template std::string serialize(const Executable&);
+template std::string serialize(const Kernel&);
 template std::string serialize(const StoredProgram&);
 template std::optional<Request> deserialize(std::string_view);
 template std::optional<Response> deserialize(std::string_view);
 template std::optional<Executable> deserialize(std::string_view);
+template std::optional<Kernel> deserialize(std::string_view);
 template std::optional<StoredProgram> deserialize(std::string_view);
 
 }  // namespace cruller::abi

@@ -7,7 +7,7 @@
 
 namespace cruller::abi {
 
-// T is Request, Response, Executable or StoredProgram. Equal values give equal bytes.
+// T is Request, Response, Executable, Kernel or StoredProgram. Equal values give equal bytes.
 template <typename T>
 std::string serialize(const T& value);
 

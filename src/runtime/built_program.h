@@ -41,6 +41,10 @@ class BuiltProgram {
   // Uploads one of this object's kernels, and the program's data, if that has not been done yet.
   const LoadedKernel& load(const abi::Kernel& kernel);
 
+ protected:
+  // Where the program's data is on the GPU, once a kernel has been loaded.
+  uint64_t data_address() const { return data_.address(); }
+
  private:
   Device& device_;
   std::mutex mutex_;
