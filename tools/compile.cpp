@@ -1,8 +1,8 @@
 // cruller compile: builds programs with no GPU and no driver.
+#include <CLI/CLI.hpp>
 #include <fcntl.h>
 #include <fmt/core.h>
 
-#include <CLI/CLI.hpp>
 #include <cerrno>
 #include <cstring>
 #include <filesystem>
@@ -31,8 +31,10 @@ struct Arguments {
   std::string kernels_directory;
 };
 
-const std::map<std::string, abi::Listing> kListings = {
-    {"linked", abi::Listing::Linked}, {"llvm", abi::Listing::Llvm}, {"mir", abi::Listing::Mir}, {"asm", abi::Listing::Asm}};
+const std::map<std::string, abi::Listing> kListings = {{"linked", abi::Listing::Linked},
+                                                       {"llvm", abi::Listing::Llvm},
+                                                       {"mir", abi::Listing::Mir},
+                                                       {"asm", abi::Listing::Asm}};
 
 std::string read_input(const std::string& path) {
   std::optional<std::string> bytes = read_file(path, abi::kMaxMessageBytes);
@@ -105,7 +107,8 @@ class Build {
 int compile_files(const Arguments& arguments) {
   for (const std::string& path : arguments.files) {
     std::error_code missing;
-    if (fs::equivalent(path, arguments.output, missing)) throw std::runtime_error("-o would overwrite the input " + path);
+    if (fs::equivalent(path, arguments.output, missing))
+      throw std::runtime_error("-o would overwrite the input " + path);
   }
   const std::optional<abi::Program> program = Build(arguments).run();
   if (!program) return 1;
@@ -125,3 +128,17 @@ int compile_files(const Arguments& arguments) {
 }
 
 }  // namespace
+
+void add_compile_command(CLI::App& app, int& status) {
+  const auto arguments = std::make_shared<Arguments>();
+  CLI::App& command = *app.add_subcommand("compile", "Compile and link OpenCL C, and describe each kernel's code");
+  command.add_option("FILE", arguments->files, "Sources or program binaries")->required();
+  command.add_option("--gpu", arguments->gpu, "A family such as skl, or a PCI id")->capture_default_str();
+  command.add_option("--options", arguments->options, "Build options, as for clBuildProgram")->expected(0, 1);
+  command.add_option("-o,--output", arguments->output, "Write a binary for clCreateProgramWithBinary");
+  command.add_option("--emit", arguments->listing, "Print the program at this stage")->check(CLI::IsMember(kListings));
+  command.add_option("--kernels-dir", arguments->kernels_directory, "Write each kernel's machine code as KERNEL.isa");
+  command.callback([arguments, &status] { status = compile_files(*arguments); });
+}
+
+}  // namespace cruller::tools

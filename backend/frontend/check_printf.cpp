@@ -65,7 +65,8 @@ void check_call(const clang::ASTContext& ast, const clang::CallExpr& call) {
 
 void check_printf(const clang::FunctionDecl& function) {
   clang::ASTContext& ast = function.getASTContext();
-  const auto* printf = ast.getTranslationUnitDecl()->lookup(&ast.Idents.get("printf")).find_first<clang::FunctionDecl>();
+  const auto* printf =
+      ast.getTranslationUnitDecl()->lookup(&ast.Idents.get("printf")).find_first<clang::FunctionDecl>();
   if (!printf || !printf->isUsed() || printf->isDefined()) return;
 
   llvm::SmallVector<const clang::Stmt*> pending = {function.getBody()};
@@ -73,7 +74,8 @@ void check_printf(const clang::FunctionDecl& function) {
     const clang::Stmt* statement = pending.pop_back_val();
     if (!statement) continue;
     const auto* call = llvm::dyn_cast<clang::CallExpr>(statement);
-    if (call && call->getNumArgs() > 0 && !call->containsErrors() && declaresSameEntity(call->getCalleeDecl(), printf)) {
+    if (call && call->getNumArgs() > 0 && !call->containsErrors() &&
+        declaresSameEntity(call->getCalleeDecl(), printf)) {
       check_call(ast, *call);
     }
     // Reversed, so that warnings come in the order of the source.

@@ -109,7 +109,8 @@ void drop_unreachable(llvm::Module& module) {
   llvm::SetVector<const llvm::Constant*> reached;
   for (const llvm::GlobalValue& value : module.global_values()) {
     const auto* variable = llvm::dyn_cast<llvm::GlobalVariable>(&value);
-    if (is_kernel(value) || (variable && variable->hasInitializer() && variable->getAddressSpace() == middle::kGlobalSpace)) {
+    if (is_kernel(value) ||
+        (variable && variable->hasInitializer() && variable->getAddressSpace() == middle::kGlobalSpace)) {
       reached.insert(&value);
     }
   }

@@ -56,7 +56,8 @@ Descriptor start_helper(std::atomic<size_t>& next, size_t count, const Task& tas
 
 void collect(const Descriptor& pipe, Results& results) {
   ResultHeader header{};
-  for (std::string bytes; read_up_to(pipe.get(), sizeof header, bytes) && bytes.size() == sizeof header; bytes.clear()) {
+  for (std::string bytes; read_up_to(pipe.get(), sizeof header, bytes) && bytes.size() == sizeof header;
+       bytes.clear()) {
     std::memcpy(&header, bytes.data(), sizeof header);
     std::string result;
     read_up_to(pipe.get(), header.size, result);
@@ -68,8 +69,9 @@ void collect(const Descriptor& pipe, Results& results) {
 
 std::vector<std::string> map_in_processes(size_t count, size_t helpers, const Task& task) {
   Results results(count);
-  void* shared = helpers == 0 ? MAP_FAILED
-                              : mmap(nullptr, sizeof(size_t), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+  void* shared = helpers == 0
+                     ? MAP_FAILED
+                     : mmap(nullptr, sizeof(size_t), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
   if (shared != MAP_FAILED) {
     auto& next = *new (shared) std::atomic<size_t>(0);
     std::vector<Descriptor> pipes;
@@ -79,7 +81,8 @@ std::vector<std::string> map_in_processes(size_t count, size_t helpers, const Ta
   }
 
   std::vector<std::string> all;
-  for (size_t index = 0; index < count; ++index) all.push_back(results[index] ? std::move(*results[index]) : task(index));
+  for (size_t index = 0; index < count; ++index)
+    all.push_back(results[index] ? std::move(*results[index]) : task(index));
   return all;
 }
 

@@ -109,9 +109,11 @@ Fit fit(const Conversion& conversion, const PrintfArgument& argument) {
     return !is_vector || bytes == conversion.length_bytes ? Fit::Exact : Fit::Converted;
   }
   if (kind != Kind::Integer && !is_pointer) return Fit::None;
-  if (conversion.letter == 'p' || is_pointer) return conversion.letter == 'p' && is_pointer ? Fit::Exact : Fit::Converted;
+  if (conversion.letter == 'p' || is_pointer)
+    return conversion.letter == 'p' && is_pointer ? Fit::Exact : Fit::Converted;
   // Scalars narrower than int arrive promoted.
-  const bool sizes_agree = is_vector ? bytes == conversion.length_bytes : (bytes == 8) == (conversion.length_bytes == 8);
+  const bool sizes_agree =
+      is_vector ? bytes == conversion.length_bytes : (bytes == 8) == (conversion.length_bytes == 8);
   return sizes_agree ? Fit::Exact : Fit::Converted;
 }
 

@@ -44,8 +44,9 @@ std::vector<Program::Product> checked_link_inputs(cl_uint count, const cl_progra
   std::vector<Program::Product> inputs;
   for (cl_program handle : std::span(handles, count)) {
     Program::State state = lookup<Program>(handle).state();
-    require(state.status != CL_BUILD_IN_PROGRESS && state.product && state.product->kind != abi::ProgramKind::Executable,
-            CL_INVALID_OPERATION, "input {} is not a compiled object or a library", inputs.size() + 1);
+    require(
+        state.status != CL_BUILD_IN_PROGRESS && state.product && state.product->kind != abi::ProgramKind::Executable,
+        CL_INVALID_OPERATION, "input {} is not a compiled object or a library", inputs.size() + 1);
     inputs.push_back(std::move(state.product));
   }
   return inputs;
@@ -129,7 +130,8 @@ cl_int clCompileProgram(cl_program handle, cl_uint device_count, const cl_device
     const Ref program = lookup<Program>(handle);
     check_devices(program->context(), device_count, devices);
     check_notify(notify, user_data);
-    const bool succeeded = program->compile(text_or_empty(options), checked_headers(header_count, headers, header_names));
+    const bool succeeded =
+        program->compile(text_or_empty(options), checked_headers(header_count, headers, header_names));
     if (notify) notify(handle, user_data);
     require(succeeded, CL_COMPILE_PROGRAM_FAILURE, "see the build log");
   });

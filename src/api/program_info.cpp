@@ -46,7 +46,8 @@ std::string kernel_names(const BuiltProgram& built) {
 cl_program_binary_type binary_type(const abi::Program* product) {
   if (!product) return CL_PROGRAM_BINARY_TYPE_NONE;
   if (product->kind == abi::ProgramKind::Object) return CL_PROGRAM_BINARY_TYPE_COMPILED_OBJECT;
-  return product->kind == abi::ProgramKind::Library ? CL_PROGRAM_BINARY_TYPE_LIBRARY : CL_PROGRAM_BINARY_TYPE_EXECUTABLE;
+  return product->kind == abi::ProgramKind::Library ? CL_PROGRAM_BINARY_TYPE_LIBRARY
+                                                    : CL_PROGRAM_BINARY_TYPE_EXECUTABLE;
 }
 
 }  // namespace
@@ -77,7 +78,8 @@ cl_int clGetProgramBuildInfo(cl_program handle, cl_device_id device, cl_program_
                              void* target, size_t* size_out) {
   return api_call([&] {
     const Program& program = lookup<Program>(handle);
-    require(&lookup<Device>(device) == &program.context().device(), CL_INVALID_DEVICE, "the device is not the program's");
+    require(&lookup<Device>(device) == &program.context().device(), CL_INVALID_DEVICE,
+            "the device is not the program's");
     const Program::State state = program.state();
     const InfoReply reply(capacity, target, size_out);
     switch (name) {

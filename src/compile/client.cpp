@@ -112,7 +112,8 @@ Descriptor Client::open_job() {
   // The lock also keeps a fork from copying the far end, which would hide the job's death.
   const std::lock_guard lock(mutex_);
   auto [ours, theirs] = socket_pair(SOCK_STREAM);
-  for (int option : {SO_RCVTIMEO, SO_SNDTIMEO}) setsockopt(ours.get(), SOL_SOCKET, option, &kPatience, sizeof kPatience);
+  for (int option : {SO_RCVTIMEO, SO_SNDTIMEO})
+    setsockopt(ours.get(), SOL_SOCKET, option, &kPatience, sizeof kPatience);
   abi::JobChannel job{std::move(theirs), Descriptor(open(".", O_PATH | O_CLOEXEC))};
   if (!job.directory) job.directory = Descriptor(open("/", O_PATH | O_CLOEXEC));
   if (!control_ || !abi::send_job(control_.get(), job)) {

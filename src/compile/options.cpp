@@ -89,8 +89,10 @@ class Parser {
   BuildOptions parse() {
     while (next_ < words_.size()) {
       const std::string& word = words_[next_++];
-      const bool is_known = word.empty() || take_flag(word) || (stage_ == Stage::Link ? take_link_option(word) : take_source_option(word));
-      if (!is_known) throw OptionError((stage_ == Stage::Link ? "unknown link option '" : "unknown option '") + word + "'");
+      const bool is_known = word.empty() || take_flag(word) ||
+                            (stage_ == Stage::Link ? take_link_option(word) : take_source_option(word));
+      if (!is_known)
+        throw OptionError((stage_ == Stage::Link ? "unknown link option '" : "unknown option '") + word + "'");
     }
     if (options_.enable_link_options && !options_.create_library) {
       throw OptionError("the option '-enable-link-options' needs '-create-library'");
@@ -124,7 +126,8 @@ class Parser {
       return true;
     }
     constexpr std::string_view kStandard = "-cl-std=";
-    const bool is_standard = word.starts_with(kStandard) && std::ranges::count(kStandards, word.substr(kStandard.size()));
+    const bool is_standard =
+        word.starts_with(kStandard) && std::ranges::count(kStandards, word.substr(kStandard.size()));
     // Warning groups are not in the specification, but the drivers built on Clang take them.
     const bool is_warning = word.starts_with("-W") && word.size() > 2 && word.find(',') == std::string::npos;
     if (is_standard || is_warning) arguments.push_back(word);

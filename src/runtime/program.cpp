@@ -93,7 +93,8 @@ bool Program::run_job(const std::string& options, cl_int invalid_options_code,
     outcome.log = std::move(response.log);
     if (response.program) {
       outcome.product = std::make_shared<const abi::Program>(std::move(*response.program));
-      if (outcome.product->executable) outcome.built = std::make_shared<Executable>(context_->device(), outcome.product);
+      if (outcome.product->executable)
+        outcome.built = std::make_shared<Executable>(context_->device(), outcome.product);
       outcome.status = CL_BUILD_SUCCESS;
     }
   } catch (const compile::OptionError& error) {
