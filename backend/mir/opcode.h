@@ -1,0 +1,105 @@
+// The operations of the machine IR and their properties.
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+#include "backend/isa/instruction.h"
+
+namespace cruller::mir {
+
+// Operands marked # are immediates.
+enum class Opcode : uint8_t {
+  Phi,        // One operand for each predecessor, in their order.
+  Undefined,  // Some value; no code.
+
+  // What the thread starts with. These come first in the entry block.
+  Constant,      // (#byte offset in the launch's shared constants)
+  ThreadHeader,  // (#dword of r0)
+  LocalId,       // (#dimension)
+
+  Lane,        // In the entry block, since it writes every lane.
+  SimdWidth,   // Replaced by a number in the end, as is the next.
+  SpillBytes,  // How much of the thread's scratch the spills take.
+
+  // Arithmetic converts its operands to the instruction's type. Mov, And, Or and Xor work on flags too.
+  Mov,
+  Select,  // (if true, if false, flag)
+  Min,
+  Max,
+  Cmp,
+  CmpAnd,  // (a, b, flag): flag && a OP b
+  CmpOr,   // (a, b, flag): flag || a OP b
+  Not,
+  And,
+  Or,
+  Xor,
+  Shl,
+  Shr,
+  Asr,
+  Add,
+  Mul,
+  Mad,  // a * b + c, rounded once.
+  Fraction,
+  Floor,
+  Ceil,
+  Trunc,
+  RoundEven,
+  LeadingZeros,
+  LowestBit,  // All ones for zero.
+  CountBits,
+  ReverseBits,
+  Reciprocal,
+  Sqrt,
+  ReciprocalSqrt,
+  Exp2,
+  Log2,
+  Sin,
+  Cos,
+  Pow,
+  Divide,
+  Quotient,
+  Remainder,
+  Pack,  // (low, high)
+
+  Header,   // (#1 to start from r0 or #0 from zeros, then pairs of #dword and uniform value)
+  Send,     // See Message.
+  Barrier,  // The result is a register to work in.
+  Fence,    // (#message control). The result is a register to work in.
+
+  Fill,        // (#scratch offset)
+  Spill,       // (#scratch offset, value): writes every lane.
+  MergeSpill,  // The same, but keeps what waiting lanes have there.
+
+  Jump,
+  Branch,  // (flag): to the first successor if true.
+  End,
+};
+
+enum Trait : uint16_t {
+  kCommutes = 1 << 0,      // In its first two operands.
+  kModifiers = 1 << 1,     // Operands may be negated, or made absolute.
+  kStrided = 1 << 2,       // Operands may be part of a wider value.
+  kMixedWidths = 1 << 3,   // Integer operands may be narrower than the instruction.
+  kSaturates = 1 << 4,     // A floating-point result may be clamped to [0, 1].
+  kEarlyWrite = 1 << 5,    // It may write a result before it has read every operand.
+  kEffect = 1 << 6,        // It matters even if no result is used.
+  kPreloaded = 1 << 7,     // The result is in the thread's payload.
+  kAlwaysVarying = 1 << 8,
+  kTerminator = 1 << 9,
+  kEightLanes = 1 << 10,  // The hardware runs at most eight lanes at once.
+};
+
+struct OpcodeInfo {
+  Opcode opcode;
+  std::string_view name;
+  uint16_t traits = 0;
+  // Set where the operation is one hardware instruction with the same operands.
+  isa::Opcode native = isa::Opcode::Illegal;
+  isa::MathFunction math = isa::MathFunction::None;
+};
+
+const OpcodeInfo& info(Opcode opcode);
+inline constexpr unsigned kOpcodeCount = static_cast<unsigned>(Opcode::End) + 1;
+
+}  // namespace cruller::mir
