@@ -54,11 +54,11 @@ bool ends_in_divergent_branch(const Function& function, const Block& block) {
   return block.terminator().opcode == Opcode::Branch && !function.is_uniform(block.terminator());
 }
 
-bool lanes_wait(const Function& function, BlockIndex from, BlockIndex to) {
+bool lanes_wait(const Function& function, BlockIndex from, BlockIndex to, bool divergent_branch) {
   if (to <= from) return false;
   const Block& block = function.blocks[from];
   // Of a divergent branch's two ways, the thread takes the one that comes first.
-  return block.next_join < to || (ends_in_divergent_branch(function, block) && to == std::ranges::max(block.successors));
+  return block.next_join < to || (divergent_branch && to == std::ranges::max(block.successors));
 }
 
 }  // namespace cruller::mir

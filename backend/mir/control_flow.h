@@ -22,6 +22,9 @@ bool ends_in_divergent_branch(const Function& function, const Block& block);
 
 // Whether the lanes that take this edge must wait at its end while the thread runs the others.
 // Otherwise the thread itself follows the edge, which it may do only when it skips no waiting lane.
-bool lanes_wait(const Function& function, BlockIndex from, BlockIndex to);
+bool lanes_wait(const Function& function, BlockIndex from, BlockIndex to, bool divergent_branch);
+inline bool lanes_wait(const Function& function, BlockIndex from, BlockIndex to) {
+  return lanes_wait(function, from, to, ends_in_divergent_branch(function, function.blocks[from]));
+}
 
 }  // namespace cruller::mir

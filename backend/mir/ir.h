@@ -39,6 +39,7 @@ struct ValueInfo {
   bool all_lanes = false;  // A uniform flag that is set in every lane's bit, not only in the first.
   Value web{};             // The value that stands for its web.
   uint32_t location = kNone;  // Once allocated: its byte address in the register file, or its flag register.
+  uint16_t upper_offset = 0;  // At SIMD32: how many bytes above lanes 0-15 it keeps lanes 16-31.
 
   bool is_flag() const { return bytes == 0; }
 };
@@ -144,8 +145,7 @@ struct Function {
 
   uint32_t simd_width = 0;  // Zero until chosen.
   uint32_t spill_bytes = 0;
-  // At SIMD32, how many bytes above its first sixteen lanes a varying value keeps the others.
-  uint32_t upper_bank_offset = 0;
+  uint32_t upper_offset = 0;  // That of every varying value that is not preloaded.
 
   Value add_value(unsigned bytes, bool uniform = false);
   Value add_value_like(Value model);

@@ -26,7 +26,7 @@ constexpr OpcodeInfo kOpcodes[kOpcodeCount] = {
     {Opcode::Cmp, "cmp", kArithmetic, Native::Cmp},
     {Opcode::CmpAnd, "cmp_and", kArithmetic, Native::Cmp},
     {Opcode::CmpOr, "cmp_or", kArithmetic, Native::Cmp},
-    {Opcode::Not, "not", kInteger, Native::Not},
+    {Opcode::Not, "not", kStrided, Native::Not},
     {Opcode::And, "and", kInteger | kCommutes, Native::And},
     {Opcode::Or, "or", kInteger | kCommutes, Native::Or},
     {Opcode::Xor, "xor", kInteger | kCommutes, Native::Xor},

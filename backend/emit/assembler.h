@@ -1,0 +1,80 @@
+// What the parts of emission share: the growing program, and the way from values to register regions.
+#pragma once
+
+#include <vector>
+
+#include "backend/isa/instruction.h"
+#include "backend/mir/ir.h"
+#include "hw/platform.h"
+
+namespace cruller::emit {
+
+// The lanes that one hardware instruction runs.
+struct Lanes {
+  unsigned count = 1;
+  unsigned first = 0;
+  bool masked = false;
+
+  static constexpr Lanes unmasked(unsigned count) { return {count, 0, false}; }
+};
+
+inline constexpr Lanes kOneLane = Lanes::unmasked(1);
+
+class Assembler {
+ public:
+  Assembler(const mir::Function& function, const hw::Platform& platform) : function(function), platform(platform) {}
+
+  isa::Instruction& add(isa::Opcode opcode, Lanes lanes, isa::Operand destination = isa::null_destination(),
+                        isa::Operand source0 = {}, isa::Operand source1 = {}, isa::Operand source2 = {});
+  isa::Instruction& mov(Lanes lanes, isa::Operand destination, isa::Operand source) {
+    return add(isa::Opcode::Mov, lanes, destination, source);
+  }
+  isa::Instruction& send(Lanes lanes, hw::SharedFunction target, uint32_t descriptor, unsigned payload_register,
+                         isa::Operand response = isa::null_destination());
+  static void add_second_payload(isa::Instruction& send, unsigned first_register, unsigned registers);
+  void predicate(isa::Instruction& instruction, const mir::Operand& flag) const;
+
+  isa::Operand source(const mir::Operand& operand, Lanes lanes) const;
+  isa::Operand destination(const mir::Operand& operand, Lanes lanes) const;
+
+  // The most lanes that one instruction can run, given that an operand may span two registers.
+  unsigned lane_limit(unsigned element_bytes) const;
+
+  // Calls visit(lanes) for each part of `whole` of at most `limit` lanes.
+  template <typename Visit>
+  static void split(Lanes whole, unsigned limit, Visit&& visit) {
+    const unsigned count = whole.count < limit ? whole.count : limit;
+    for (unsigned first = whole.first; first < whole.first + whole.count; first += count) {
+      visit(Lanes{count, first, whole.masked});
+    }
+  }
+  Lanes all_lanes() const { return {function.simd_width, 0, true}; }
+
+  const mir::Function& function;
+  const hw::Platform& platform;
+  std::vector<isa::Instruction> program;
+
+ private:
+  isa::Operand first_element(const mir::Operand& operand, Lanes lanes) const;
+};
+
+// A source whose elements lie side by side from the start of a register.
+isa::Operand packed(unsigned first_register, isa::Type type, unsigned lanes);
+
+// arithmetic.cpp
+void emit_arithmetic(Assembler& assembler, const mir::Instruction& instruction);
+void emit_pack(Assembler& assembler, const mir::Instruction& instruction);
+void emit_lane(Assembler& assembler, const mir::Instruction& instruction);
+
+// messages.cpp
+void emit_header(Assembler& assembler, const mir::Instruction& instruction);
+void emit_send(Assembler& assembler, const mir::Instruction& instruction);
+void emit_barrier(Assembler& assembler, const mir::Instruction& instruction);
+void emit_fence(Assembler& assembler, const mir::Instruction& instruction);
+void emit_end_of_thread(Assembler& assembler);
+
+// scratch.cpp
+void emit_fill(Assembler& assembler, const mir::Instruction& instruction);
+void emit_spill(Assembler& assembler, const mir::Instruction& instruction);
+
+}  // namespace cruller::emit

@@ -1,0 +1,98 @@
+#include "backend/emit/emit.h"
+
+#include <algorithm>
+#include <string>
+
+#include "abi/compile_error.h"
+#include "backend/emit/branches.h"
+#include "backend/isa/encoding.h"
+#include "backend/mir/uses.h"
+#include "backend/regalloc/pressure.h"
+#include "base/bits.h"
+
+namespace cruller::emit {
+namespace {
+
+using mir::Opcode;
+using mir::Type;
+
+// The bits of cr0.0 that keep half, float and double denormals (Mesa 24.3, BRW_CR0_FP*_DENORM_PRESERVE).
+constexpr uint32_t kKeepDenormals = 1 << 10 | 1 << 7 | 1 << 6;
+
+bool computes_with_floats(const mir::Instruction& instruction) {
+  return mir::info(instruction.opcode).native != isa::Opcode::Illegal &&
+         (isa::is_float(instruction.type) || isa::is_float(instruction.operands[0].type));
+}
+
+void keep_denormals(Assembler& assembler) {
+  const isa::Operand control = isa::reg(isa::File::Control, 0, 0, Type::UD);
+  assembler.add(isa::Opcode::Or, kOneLane, control.with_region(isa::stride(1)), control, isa::immediate(Type::UW, kKeepDenormals))
+      .thread_control = isa::ThreadControl::Switch;
+}
+
+void emit_number(Assembler& assembler, const mir::Instruction& instruction, uint32_t number) {
+  emit_arithmetic(assembler, {.opcode = Opcode::Mov, .results = instruction.results, .operands = {mir::Operand::number(number)}});
+}
+
+void emit_instruction(Assembler& assembler, const mir::Instruction& instruction) {
+  if (mir::info(instruction.opcode).native != isa::Opcode::Illegal) return emit_arithmetic(assembler, instruction);
+  switch (instruction.opcode) {
+    case Opcode::Lane: return emit_lane(assembler, instruction);
+    case Opcode::SimdWidth: return emit_number(assembler, instruction, assembler.function.simd_width);
+    case Opcode::SpillBytes: return emit_number(assembler, instruction, assembler.function.spill_bytes);
+    case Opcode::Pack: return emit_pack(assembler, instruction);
+    case Opcode::Header: return emit_header(assembler, instruction);
+    case Opcode::Send: return emit_send(assembler, instruction);
+    case Opcode::Barrier: return emit_barrier(assembler, instruction);
+    case Opcode::Fence: return emit_fence(assembler, instruction);
+    case Opcode::Fill: return emit_fill(assembler, instruction);
+    case Opcode::Spill:
+    case Opcode::MergeSpill: return emit_spill(assembler, instruction);
+    case Opcode::End: return emit_end_of_thread(assembler);
+    default: return;  // The rest only name a register, or are edges.
+  }
+}
+
+uint32_t scratch_bytes(const mir::Function& function, const abi::Kernel& kernel, const hw::Platform& platform) {
+  const uint64_t bytes = function.spill_bytes + align_up<uint64_t>(kernel.private_bytes, 4) * function.simd_width;
+  if (bytes > platform.max_scratch_bytes) {
+    throw abi::CompileError("kernel '" + kernel.name + "' needs " + std::to_string(bytes / function.simd_width) +
+                            " bytes of private memory for each work-item, and the limit is " +
+                            std::to_string(platform.max_scratch_bytes / function.simd_width));
+  }
+  return bytes;
+}
+
+}  // namespace
+
+abi::Code emit_code(const mir::Function& function, const abi::Kernel& kernel, const hw::Platform& platform) {
+  abi::Code code{.simd_width = function.simd_width,
+                 .local_id_dimensions = regalloc::local_id_dimensions(function),
+                 .scratch_bytes = scratch_bytes(function, kernel, platform)};
+  bool uses_floats = false;
+  mir::for_each_instruction(function, [&](const mir::Instruction& instruction, mir::BlockIndex) {
+    const Opcode opcode = instruction.opcode;
+    uses_floats |= computes_with_floats(instruction);
+    code.uses_barrier |= opcode == Opcode::Barrier;
+    code.spills += opcode == Opcode::Fill || opcode == Opcode::Spill || opcode == Opcode::MergeSpill;
+  });
+
+  Assembler assembler(function, platform);
+  Branches branches(assembler);
+  if (uses_floats) keep_denormals(assembler);
+  for (mir::BlockIndex index = 0; index < function.blocks.size(); ++index) {
+    const mir::Block& block = function.blocks[index];
+    branches.enter(index);
+    for (const mir::Instruction& instruction : block.instructions) emit_instruction(assembler, instruction);
+    if (!block.successors.empty()) branches.leave(index);
+  }
+  branches.resolve();
+
+  code.bytes = isa::encode(platform.isa, assembler.program);
+  code.instructions = assembler.program.size();
+  const uint32_t peak = std::ranges::max(regalloc::pressure(function, regalloc::Occupancy(function), platform, function.simd_width));
+  code.registers = std::min(hw::kRegisterCount, 1 + divide_up(peak, hw::kRegisterBytes));
+  return code;
+}
+
+}  // namespace cruller::emit

@@ -1,0 +1,134 @@
+// Sends, with the copies for whatever the allocator could not leave in place.
+#include "hw/messages.h"
+
+#include "backend/emit/assembler.h"
+#include "backend/regalloc/layout.h"
+
+namespace cruller::emit {
+namespace {
+
+namespace msg = hw::msg;
+using hw::SharedFunction;
+using mir::Operand;
+using mir::Type;
+using regalloc::kBankLanes;
+using regalloc::SendLayout;
+
+constexpr Lanes kWholeRegister = Lanes::unmasked(8);
+constexpr isa::Operand kThreadHeader = isa::source(0, 0, Type::UD);
+
+unsigned register_of(const Assembler& assembler, mir::Value value) {
+  return assembler.function.values[value].location / hw::kRegisterBytes;
+}
+
+class SendEmitter {
+ public:
+  SendEmitter(Assembler& assembler, const mir::Instruction& send)
+      : assembler_(assembler), send_(send), layout_(assembler.function, send, assembler.platform, assembler.function.simd_width) {}
+
+  // The responses are copied last, so that all the pieces are in flight together.
+  void emit() {
+    const Lanes whole = assembler_.function.is_uniform(send_) ? kOneLane : assembler_.all_lanes();
+    Assembler::split(whole, layout_.lanes, [&](Lanes lanes) {
+      copy_slots(lanes, false);
+      emit_message(lanes);
+    });
+    Assembler::split(whole, layout_.lanes, [&](Lanes lanes) { copy_slots(lanes, true); });
+  }
+
+ private:
+  unsigned first_register(unsigned area, Lanes lanes) const {
+    const SendLayout::Area& shape = layout_.areas[area];
+    if (shape.uniform) return send_.area_registers[area];
+    return send_.area_registers[area] + lanes.first % kBankLanes / layout_.lanes * shape.piece_registers +
+           lanes.first / kBankLanes * assembler_.function.upper_offset / hw::kRegisterBytes;
+  }
+
+  void copy_slots(Lanes piece, bool response) {
+    for (const SendLayout::Slot& slot : layout_.slots) {
+      if ((slot.area == SendLayout::kResponse) != response || layout_.is_in_place(assembler_.function, send_, slot)) continue;
+      const unsigned first = first_register(slot.area, piece) + slot.offset;
+      if (slot.is_header) {
+        assembler_.mov(kWholeRegister, isa::destination(first, 0, Type::UD),
+                       isa::source(register_of(assembler_, slot.operand.value), 0, Type::UD));
+      } else {
+        copy_slot(slot.operand, first, piece, response);
+      }
+    }
+  }
+
+  void copy_slot(Operand operand, unsigned first, Lanes piece, bool response) {
+    if (!operand.has_modifier()) operand = operand.as(mir::integer_type(isa::size_bytes(operand.type), false));
+    const Type type = isa::size_bytes(operand.type) < 4 ? Type::UD : operand.type;
+    if (operand.is_immediate()) operand = Operand::immediate(type, operand.bits);
+    const bool is_wide = !assembler_.function.is_uniform(operand) && assembler_.function.values[operand.value].bytes == 8;
+    Assembler::split(piece, assembler_.lane_limit(is_wide ? 8 : isa::size_bytes(type)), [&](Lanes lanes) {
+      const unsigned at = first + (lanes.first - piece.first) * isa::size_bytes(type) / hw::kRegisterBytes;
+      if (response) {
+        assembler_.mov(lanes, assembler_.destination(operand.as(type), lanes), packed(at, type, lanes.count));
+      } else {
+        assembler_.mov(lanes, isa::destination(at, 0, type), assembler_.source(operand, lanes));
+      }
+    });
+  }
+
+  void emit_message(Lanes lanes) {
+    const mir::Message& message = send_.message;
+    const auto& [first, second, response] = layout_.areas;
+    const uint32_t control = message.control[lanes.count == 16 ? 2 : lanes.first % kBankLanes / 8];
+    isa::Instruction& send = assembler_.send(
+        lanes, message.function, control | msg::lengths(first.piece_registers, response.piece_registers, message.has_header),
+        first_register(0, lanes));
+    if (response.registers != 0) send.dst = isa::destination(first_register(SendLayout::kResponse, lanes), 0, Type::UW);
+    if (second.registers != 0) Assembler::add_second_payload(send, first_register(1, lanes), second.piece_registers);
+  }
+
+  Assembler& assembler_;
+  const mir::Instruction& send_;
+  const SendLayout layout_;
+};
+
+}  // namespace
+
+void emit_header(Assembler& assembler, const mir::Instruction& instruction) {
+  const unsigned header = register_of(assembler, instruction.result());
+  const std::vector<Operand>& operands = instruction.operands;
+  assembler.mov(kWholeRegister, isa::destination(header, 0, Type::UD),
+                operands[0].bits != 0 ? kThreadHeader : isa::immediate(Type::UD, 0));
+  for (size_t i = 1; i < operands.size(); i += 2) {
+    const Operand& value = operands[i + 1];
+    assembler.mov(kOneLane, isa::destination(header, 0, value.type).advanced(4 * operands[i].bits),
+                  assembler.source(value, kOneLane));
+  }
+}
+
+void emit_send(Assembler& assembler, const mir::Instruction& instruction) { SendEmitter(assembler, instruction).emit(); }
+
+// The sequence is that of Intel's compiler, which clears the notification count first.
+void emit_barrier(Assembler& assembler, const mir::Instruction& instruction) {
+  const unsigned payload = register_of(assembler, instruction.result());
+  const isa::Operand notification = isa::reg(isa::File::Notification, 0, 0, Type::UD);
+  assembler.add(isa::Opcode::And, kWholeRegister, isa::destination(payload, 0, Type::UD), isa::scalar(0, 2, Type::UD),
+                isa::immediate(Type::UD, assembler.platform.barrier_id_mask));
+  assembler.mov(kOneLane, notification.with_region(isa::stride(1)), isa::immediate(Type::UD, 0)).thread_control =
+      isa::ThreadControl::Switch;
+  assembler.send(kOneLane, SharedFunction::Gateway, msg::kBarrierDescriptor, payload);
+  assembler.add(isa::Opcode::Wait, kOneLane, notification.with_region(isa::stride(1)), notification);
+}
+
+// The response comes once earlier writes are visible, and reading it makes the thread wait for that.
+void emit_fence(Assembler& assembler, const mir::Instruction& instruction) {
+  const unsigned response = register_of(assembler, instruction.result());
+  assembler.send(kWholeRegister, SharedFunction::DataPort0, instruction.operands[0].bits | msg::lengths(1, 1, true), 0,
+                 isa::destination(response, 0, Type::UD));
+  assembler.mov(kWholeRegister, isa::null_destination(), isa::source(response, 0, Type::UD));
+}
+
+// The last message must come from r112 or above (Mesa 24.3, send_restrictions() in brw_eu_validate.c).
+void emit_end_of_thread(Assembler& assembler) {
+  constexpr unsigned kPayload = hw::kRegisterCount - 1;
+  assembler.mov(kWholeRegister, isa::destination(kPayload, 0, Type::UD), kThreadHeader);
+  assembler.send(kWholeRegister, SharedFunction::Spawner, msg::kEndOfThreadDescriptor, kPayload).message.end_of_thread = true;
+}
+
+}  // namespace cruller::emit

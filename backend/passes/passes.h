@@ -1,0 +1,18 @@
+// The passes over the machine IR, in the order in which they run. Each one's file says what it is for.
+#pragma once
+
+#include "abi/kernel.h"
+#include "backend/mir/ir.h"
+#include "hw/platform.h"
+
+namespace cruller::passes {
+
+void propagate_copies(mir::Function& function);
+void remove_dead_code(mir::Function& function);
+void analyze_uniformity(mir::Function& function);
+void capture_loop_results(mir::Function& function);
+void legalize(mir::Function& function);
+uint32_t choose_simd_width(const mir::Function& function, const abi::Kernel& kernel, const hw::Platform& platform);
+void schedule(mir::Function& function, const hw::Platform& platform);
+
+}  // namespace cruller::passes

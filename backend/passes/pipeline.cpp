@@ -1,0 +1,43 @@
+#include "backend/passes/pipeline.h"
+
+#include <stdexcept>
+#include <string>
+
+#include "abi/compile_error.h"
+#include "backend/emit/emit.h"
+#include "backend/mir/verify.h"
+#include "backend/passes/passes.h"
+#include "backend/regalloc/regalloc.h"
+
+namespace cruller::passes {
+
+abi::Code generate_code(mir::Function& function, const abi::Kernel& kernel, const hw::Platform& platform,
+                        const Options& options) {
+  const auto check = [&](const char* pass, auto checker) {
+    try {
+      if (options.verify) checker();
+    } catch (const std::logic_error& error) {
+      throw abi::CompileError("internal error in " + kernel.name + ", after " + pass + ": " + error.what());
+    }
+  };
+  const auto run = [&](const char* name, auto pass, const auto&... arguments) {
+    pass(function, arguments...);
+    check(name, [&] { mir::verify(function); });
+  };
+
+  run("propagate_copies", propagate_copies);
+  run("remove_dead_code", remove_dead_code);
+  run("analyze_uniformity", analyze_uniformity);
+  run("capture_loop_results", capture_loop_results);
+  run("legalize", legalize);
+  run("form_webs", regalloc::form_webs);
+  function.simd_width = kernel.required_simd_width != 0 ? kernel.required_simd_width : options.simd_width;
+  if (function.simd_width == 0) function.simd_width = choose_simd_width(function, kernel, platform);
+  run("schedule", schedule, platform);
+  run("allocate_flags", regalloc::allocate_flags);
+  run("allocate_registers", regalloc::allocate_registers, platform, options.force_spills);
+  check("allocate_registers", [&] { regalloc::check_allocation(function, platform); });
+  return emit::emit_code(function, kernel, platform);
+}
+
+}  // namespace cruller::passes

@@ -1,0 +1,60 @@
+// Spills first and then assigns. Runs of registers can fragment the file so that assignment fails
+// below the limit, and then the spilling starts again with a smaller budget.
+#include <algorithm>
+#include <string>
+
+#include "abi/compile_error.h"
+#include "backend/regalloc/assign.h"
+#include "backend/regalloc/pressure.h"
+#include "backend/regalloc/regalloc.h"
+#include "backend/regalloc/spill.h"
+#include "hw/messages.h"
+
+namespace cruller::regalloc {
+namespace {
+
+using namespace mir;
+
+constexpr unsigned kForcedBudgetRegisters = 6;
+constexpr uint32_t kMaxSpillBytes = (hw::msg::kScratchOffsetRegisters.max() + 1) * hw::kRegisterBytes;
+
+bool try_to_assign(Function& function, const Occupancy& occupancy, const hw::Platform& platform,
+                   unsigned register_count) {
+  for (const bool in_place : {true, false}) {
+    const Groups groups = form_groups(function, occupancy, platform, in_place);
+    for (const Strategy strategy : {Strategy::RoundRobin, Strategy::FirstFit, Strategy::LargestFirst}) {
+      if (assign(function, occupancy, groups, register_count, strategy)) return true;
+    }
+  }
+  return false;
+}
+
+}  // namespace
+
+void allocate_registers(Function& function, const hw::Platform& platform, bool force_spills) {
+  const Occupancy occupancy(function);
+  const uint32_t peak = std::ranges::max(pressure(function, occupancy, platform, function.simd_width));
+  if (!force_spills && peak < hw::kRegisterCount * hw::kRegisterBytes &&
+      try_to_assign(function, occupancy, platform, hw::kRegisterCount)) {
+    return;
+  }
+
+  const unsigned register_count = first_staging_register(platform);
+  const unsigned most = force_spills ? kForcedBudgetRegisters : std::min(register_count - 1, peak / hw::kRegisterBytes);
+  for (unsigned slack = 2;; slack *= 2) {
+    Function attempt = function;
+    spill(attempt, occupancy, platform, (most - std::min(slack, most)) * hw::kRegisterBytes);
+    if (attempt.spill_bytes > kMaxSpillBytes) {
+      throw abi::CompileError("the kernel has too many values live at once: they need " +
+                              std::to_string(attempt.spill_bytes / 1024) + " KiB of spill space for each thread, and the limit is " +
+                              std::to_string(kMaxSpillBytes / 1024));
+    }
+    if (try_to_assign(attempt, Occupancy(attempt), platform, register_count)) {
+      function = std::move(attempt);
+      return;
+    }
+    if (slack >= most) throw abi::CompileError("the kernel's arguments leave too few registers for its code");
+  }
+}
+
+}  // namespace cruller::regalloc
