@@ -58,7 +58,8 @@ void emit_part(Assembler& assembler, const mir::Instruction& instruction, Lanes 
     return;
   }
   native.dst = assembler.destination(Operand::of(instruction.result(), instruction.type), lanes);
-  if (lanes.count == 1) native.dst.region = isa::stride(std::max(1U, execution_bytes / isa::size_bytes(instruction.type)));
+  if (lanes.count == 1)
+    native.dst.region = isa::stride(std::max(1U, execution_bytes / isa::size_bytes(instruction.type)));
   if (instruction.opcode == Opcode::Min) native.condition = isa::Condition::Less;
   if (instruction.opcode == Opcode::Max) native.condition = isa::Condition::GreaterEqual;
   // The hardware has the addend first.

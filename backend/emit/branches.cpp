@@ -43,7 +43,8 @@ void Branches::take_edge(BlockIndex from, BlockIndex to) {
     return;
   }
   // No flag is live here.
-  assembler_.mov(kOneLane, isa::reg(isa::File::Flag, 0, 0, isa::Type::UD, isa::stride(1)), isa::immediate(isa::Type::UD, 0));
+  assembler_.mov(kOneLane, isa::reg(isa::File::Flag, 0, 0, isa::Type::UD, isa::stride(1)),
+                 isa::immediate(isa::Type::UD, 0));
   add(isa::Opcode::Goto, assembler_.all_lanes(), next_join, to).predicate = isa::Predicate::Normal;
 }
 

@@ -26,12 +26,15 @@ bool computes_with_floats(const mir::Instruction& instruction) {
 
 void keep_denormals(Assembler& assembler) {
   const isa::Operand control = isa::reg(isa::File::Control, 0, 0, Type::UD);
-  assembler.add(isa::Opcode::Or, kOneLane, control.with_region(isa::stride(1)), control, isa::immediate(Type::UW, kKeepDenormals))
+  assembler
+      .add(isa::Opcode::Or, kOneLane, control.with_region(isa::stride(1)), control,
+           isa::immediate(Type::UW, kKeepDenormals))
       .thread_control = isa::ThreadControl::Switch;
 }
 
 void emit_number(Assembler& assembler, const mir::Instruction& instruction, uint32_t number) {
-  emit_arithmetic(assembler, {.opcode = Opcode::Mov, .results = instruction.results, .operands = {mir::Operand::number(number)}});
+  emit_arithmetic(assembler,
+                  {.opcode = Opcode::Mov, .results = instruction.results, .operands = {mir::Operand::number(number)}});
 }
 
 void emit_instruction(Assembler& assembler, const mir::Instruction& instruction) {
@@ -90,7 +93,8 @@ abi::Code emit_code(const mir::Function& function, const abi::Kernel& kernel, co
 
   code.bytes = isa::encode(platform.isa, assembler.program);
   code.instructions = assembler.program.size();
-  const uint32_t peak = std::ranges::max(regalloc::pressure(function, regalloc::Occupancy(function), platform, function.simd_width));
+  const uint32_t peak =
+      std::ranges::max(regalloc::pressure(function, regalloc::Occupancy(function), platform, function.simd_width));
   code.registers = std::min(hw::kRegisterCount, 1 + divide_up(peak, hw::kRegisterBytes));
   return code;
 }

@@ -24,7 +24,9 @@ unsigned register_of(const Assembler& assembler, mir::Value value) {
 class SendEmitter {
  public:
   SendEmitter(Assembler& assembler, const mir::Instruction& send)
-      : assembler_(assembler), send_(send), layout_(assembler.function, send, assembler.platform, assembler.function.simd_width) {}
+      : assembler_(assembler),
+        send_(send),
+        layout_(assembler.function, send, assembler.platform, assembler.function.simd_width) {}
 
   // The responses are copied last, so that all the pieces are in flight together.
   void emit() {
@@ -46,7 +48,8 @@ class SendEmitter {
 
   void copy_slots(Lanes piece, bool response) {
     for (const SendLayout::Slot& slot : layout_.slots) {
-      if ((slot.area == SendLayout::kResponse) != response || layout_.is_in_place(assembler_.function, send_, slot)) continue;
+      if ((slot.area == SendLayout::kResponse) != response || layout_.is_in_place(assembler_.function, send_, slot))
+        continue;
       const unsigned first = first_register(slot.area, piece) + slot.offset;
       if (slot.is_header) {
         assembler_.mov(kWholeRegister, isa::destination(first, 0, Type::UD),
@@ -61,7 +64,8 @@ class SendEmitter {
     if (!operand.has_modifier()) operand = operand.as(mir::integer_type(isa::size_bytes(operand.type), false));
     const Type type = isa::size_bytes(operand.type) < 4 ? Type::UD : operand.type;
     if (operand.is_immediate()) operand = Operand::immediate(type, operand.bits);
-    const bool is_wide = !assembler_.function.is_uniform(operand) && assembler_.function.values[operand.value].bytes == 8;
+    const bool is_wide =
+        !assembler_.function.is_uniform(operand) && assembler_.function.values[operand.value].bytes == 8;
     Assembler::split(piece, assembler_.lane_limit(is_wide ? 8 : isa::size_bytes(type)), [&](Lanes lanes) {
       const unsigned at = first + (lanes.first - piece.first) * isa::size_bytes(type) / hw::kRegisterBytes;
       if (response) {
@@ -76,9 +80,10 @@ class SendEmitter {
     const mir::Message& message = send_.message;
     const auto& [first, second, response] = layout_.areas;
     const uint32_t control = message.control[lanes.count == 16 ? 2 : lanes.first % kBankLanes / 8];
-    isa::Instruction& send = assembler_.send(
-        lanes, message.function, control | msg::lengths(first.piece_registers, response.piece_registers, message.has_header),
-        first_register(0, lanes));
+    isa::Instruction& send =
+        assembler_.send(lanes, message.function,
+                        control | msg::lengths(first.piece_registers, response.piece_registers, message.has_header),
+                        first_register(0, lanes));
     if (response.registers != 0) send.dst = isa::destination(first_register(SendLayout::kResponse, lanes), 0, Type::UW);
     if (second.registers != 0) Assembler::add_second_payload(send, first_register(1, lanes), second.piece_registers);
   }
@@ -102,7 +107,9 @@ void emit_header(Assembler& assembler, const mir::Instruction& instruction) {
   }
 }
 
-void emit_send(Assembler& assembler, const mir::Instruction& instruction) { SendEmitter(assembler, instruction).emit(); }
+void emit_send(Assembler& assembler, const mir::Instruction& instruction) {
+  SendEmitter(assembler, instruction).emit();
+}
 
 // The sequence is that of Intel's compiler, which clears the notification count first.
 void emit_barrier(Assembler& assembler, const mir::Instruction& instruction) {
@@ -128,7 +135,8 @@ void emit_fence(Assembler& assembler, const mir::Instruction& instruction) {
 void emit_end_of_thread(Assembler& assembler) {
   constexpr unsigned kPayload = hw::kRegisterCount - 1;
   assembler.mov(kWholeRegister, isa::destination(kPayload, 0, Type::UD), kThreadHeader);
-  assembler.send(kWholeRegister, SharedFunction::Spawner, msg::kEndOfThreadDescriptor, kPayload).message.end_of_thread = true;
+  assembler.send(kWholeRegister, SharedFunction::Spawner, msg::kEndOfThreadDescriptor, kPayload).message.end_of_thread =
+      true;
 }
 
 }  // namespace cruller::emit

@@ -27,7 +27,8 @@ struct Chunk {
 };
 
 void read(Assembler& assembler, const Chunk& chunk) {
-  assembler.send(chunk.dwords(), hw::SharedFunction::DataPort0, chunk.descriptor() | msg::lengths(1, chunk.registers, true), 0,
+  assembler.send(chunk.dwords(), hw::SharedFunction::DataPort0,
+                 chunk.descriptor() | msg::lengths(1, chunk.registers, true), 0,
                  isa::destination(chunk.first_register, 0, Type::UW));
 }
 
@@ -42,9 +43,11 @@ void write(Assembler& assembler, const Chunk& chunk) {
   const unsigned header = regalloc::first_staging_register(assembler.platform);
   assembler.mov(Lanes::unmasked(8), isa::destination(header, 0, Type::UD), isa::source(0, 0, Type::UD));
   if (chunk.first_register != kStagingRegister) {
-    assembler.mov(chunk.dwords(), isa::destination(kStagingRegister, 0, Type::UD), isa::source(chunk.first_register, 0, Type::UD));
+    assembler.mov(chunk.dwords(), isa::destination(kStagingRegister, 0, Type::UD),
+                  isa::source(chunk.first_register, 0, Type::UD));
   }
-  assembler.send(chunk.dwords(), hw::SharedFunction::DataPort0, descriptor | msg::lengths(1 + chunk.registers, 0, true), header);
+  assembler.send(chunk.dwords(), hw::SharedFunction::DataPort0, descriptor | msg::lengths(1 + chunk.registers, 0, true),
+                 header);
 }
 
 // Calls visit(chunk, its lanes) for each part of a varying value.

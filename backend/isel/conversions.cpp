@@ -1,6 +1,7 @@
 // Casts. A narrowing `mov` must write its result at the stride of its source, so the narrow result is
 // made in a wide value and copied out; propagation removes that copy where the user can read a stride.
 // Source: Mesa 24.3, general_restrictions_based_on_operand_types() in elk_eu_validate.c.
+#include <llvm/ADT/APFloat.h>
 #include <llvm/IR/Instructions.h>
 
 #include "backend/isel/selector.h"
@@ -81,7 +82,8 @@ Operand select_cast(Selector& selector, const llvm::CastInst& cast) {
   const Operand source = selector.operand(value);
   const Type type = type_of(&cast);
   if (is_flag(&cast)) {
-    const Operand integer = isa::is_float(source.type) ? float_to_integer(selector, source, Type::D) : selector.raw(value);
+    const Operand integer =
+        isa::is_float(source.type) ? float_to_integer(selector, source, Type::D) : selector.raw(value);
     return builder.integer_to_flag(builder.emit(Opcode::And, Type::UD, {integer.as(Type::UD), Operand::number(1)}));
   }
 

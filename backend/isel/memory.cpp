@@ -121,8 +121,8 @@ std::vector<Piece> private_pieces(Selector& selector, const Access& access, Oper
   std::vector<Piece> pieces;
   for (unsigned at = 0; at < access.bytes; at += 4) {
     const Operand dword = at == 0 ? offset : apply(Opcode::Add, offset, Operand::number(at));
-    pieces.push_back({{access.surface, std::min(access.bytes, 4U), 4},
-                      apply(Opcode::Add, base, apply(Opcode::Mul, dword, width))});
+    pieces.push_back(
+        {{access.surface, std::min(access.bytes, 4U), 4}, apply(Opcode::Add, base, apply(Opcode::Mul, dword, width))});
   }
   return pieces;
 }

@@ -36,8 +36,8 @@ struct ValueInfo {
   // A narrower result, such as an 8-bit integer, lies at the start and leaves the rest undefined.
   uint8_t bytes = 0;
   bool uniform = false;
-  bool all_lanes = false;  // A uniform flag that is set in every lane's bit, not only in the first.
-  Value web{};             // The value that stands for its web.
+  bool all_lanes = false;     // A uniform flag that is set in every lane's bit, not only in the first.
+  Value web{};                // The value that stands for its web.
   uint32_t location = kNone;  // Once allocated: its byte address in the register file, or its flag register.
   uint16_t upper_offset = 0;  // At SIMD32: how many bytes above lanes 0-15 it keeps lanes 16-31.
 
@@ -79,7 +79,7 @@ struct Operand {
 // Each takes at least a dword for each lane. Sends of more lanes than `max_lanes` are repeated.
 struct Message {
   enum class Effect : uint8_t {
-    None,     // Reads memory that never changes.
+    None,  // Reads memory that never changes.
     Read,
     Write,
     Ordered,  // Keeps its place among all other messages that are not None.

@@ -77,14 +77,14 @@ enum class Opcode : uint8_t {
 };
 
 enum Trait : uint16_t {
-  kCommutes = 1 << 0,      // In its first two operands.
-  kModifiers = 1 << 1,     // Operands may be negated, or made absolute.
-  kStrided = 1 << 2,       // Operands may be part of a wider value.
-  kMixedWidths = 1 << 3,   // Integer operands may be narrower than the instruction.
-  kSaturates = 1 << 4,     // A floating-point result may be clamped to [0, 1].
-  kEarlyWrite = 1 << 5,    // It may write a result before it has read every operand.
-  kEffect = 1 << 6,        // It matters even if no result is used.
-  kPreloaded = 1 << 7,     // The result is in the thread's payload.
+  kCommutes = 1 << 0,     // In its first two operands.
+  kModifiers = 1 << 1,    // Operands may be negated, or made absolute.
+  kStrided = 1 << 2,      // Operands may be part of a wider value.
+  kMixedWidths = 1 << 3,  // Integer operands may be narrower than the instruction.
+  kSaturates = 1 << 4,    // A floating-point result may be clamped to [0, 1].
+  kEarlyWrite = 1 << 5,   // It may write a result before it has read every operand.
+  kEffect = 1 << 6,       // It matters even if no result is used.
+  kPreloaded = 1 << 7,    // The result is in the thread's payload.
   kAlwaysVarying = 1 << 8,
   kTerminator = 1 << 9,
   kEightLanes = 1 << 10,  // The hardware runs at most eight lanes at once.

@@ -71,8 +71,8 @@ class Analysis {
       for (LoopIndex each = block.loop; each != kNone && !function_.loops[each].contains(successor);
            each = function_.loops[each].parent) {
         const Loop& loop = function_.loops[each];
-        const bool others_stay = loop.contains(block.next_join) ||
-                                 (divergent && loop.contains(std::ranges::min(block.successors)));
+        const bool others_stay =
+            loop.contains(block.next_join) || (divergent && loop.contains(std::ranges::min(block.successors)));
         if (others_stay && !loop.divergent) make_divergent(each);
       }
     }

@@ -59,7 +59,8 @@ class Legalizer {
     for (block_ = 0; block_ < function_.blocks.size(); ++block_) {
       const LoopIndex loop = outermost_loop_between(function_, block_, kNone);
       if (loop == kNone || function_.loops[loop].header == block_) constants_.clear();
-      preheader_ = loop == kNone ? kNone : std::ranges::min(function_.blocks[function_.loops[loop].header].predecessors);
+      preheader_ =
+          loop == kNone ? kNone : std::ranges::min(function_.blocks[function_.loops[loop].header].predecessors);
       rewrite_block(function_, function_.blocks[block_], [&](Builder& builder, Instruction& instruction) {
         legalize(builder, instruction);
         builder.add(std::move(instruction));

@@ -45,9 +45,9 @@ void allocate_registers(Function& function, const hw::Platform& platform, bool f
     Function attempt = function;
     spill(attempt, occupancy, platform, (most - std::min(slack, most)) * hw::kRegisterBytes);
     if (attempt.spill_bytes > kMaxSpillBytes) {
-      throw abi::CompileError("the kernel has too many values live at once: they need " +
-                              std::to_string(attempt.spill_bytes / 1024) + " KiB of spill space for each thread, and the limit is " +
-                              std::to_string(kMaxSpillBytes / 1024));
+      throw abi::CompileError(
+          "the kernel has too many values live at once: they need " + std::to_string(attempt.spill_bytes / 1024) +
+          " KiB of spill space for each thread, and the limit is " + std::to_string(kMaxSpillBytes / 1024));
     }
     if (try_to_assign(attempt, Occupancy(attempt), platform, register_count)) {
       function = std::move(attempt);

@@ -99,8 +99,8 @@ class Assigner {
       for (const Timeline& timeline : group.registers) start = std::min(start, timeline.segments().front().start);
       large.push_back({start, static_cast<unsigned>(group.registers.size()), Value(), &group});
     }
-    std::ranges::stable_sort(small, {}, &Item::start);
-    std::ranges::stable_sort(large, {}, [&](const Item& item) {
+    std::ranges::sort(small, {}, &Item::start);
+    std::ranges::sort(large, {}, [&](const Item& item) {
       return std::pair(strategy_ == Strategy::LargestFirst ? -static_cast<int>(item.size) : 0, item.start);
     });
   }

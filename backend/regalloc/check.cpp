@@ -171,7 +171,9 @@ class Checker {
       require(false, std::string(info(instruction.opcode).name) + " destroys a value of " + whose + " lanes at byte " +
                          std::to_string(range.start));
     };
-    const auto rewrites = [&](Value value) { return result && origins_[value] == origins_[*result] && range == range_of(value); };
+    const auto rewrites = [&](Value value) {
+      return result && origins_[value] == origins_[*result] && range == range_of(value);
+    };
     for (const Value value : running) {
       if (range.overlaps(range_of(value)) && !rewrites(value)) fail("running");
     }

@@ -59,7 +59,8 @@ class FlagAllocator {
     for (Block& block : function_.blocks) {
       if (!note_uses(block)) continue;
       registers_ = {};
-      rewrite_block(function_, block, [&](Builder& builder, Instruction& instruction) { allocate(builder, instruction); });
+      rewrite_block(function_, block,
+                    [&](Builder& builder, Instruction& instruction) { allocate(builder, instruction); });
     }
   }
 

@@ -16,7 +16,11 @@ using namespace mir;
 class Grouper {
  public:
   Grouper(Function& function, const Occupancy& occupancy, const hw::Platform& platform, bool in_place)
-      : function_(function), occupancy_(occupancy), platform_(platform), in_place_(in_place), offsets_(function.values.size()) {
+      : function_(function),
+        occupancy_(occupancy),
+        platform_(platform),
+        in_place_(in_place),
+        offsets_(function.values.size()) {
     result_.group_of.resize(function.values.size(), kNone);
   }
 

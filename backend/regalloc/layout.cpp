@@ -7,7 +7,8 @@ using namespace mir;
 unsigned local_id_dimensions(const Function& function) {
   unsigned dimensions = 0;
   for (const Instruction& instruction : function.blocks.front().instructions) {
-    if (instruction.opcode == Opcode::LocalId) dimensions = std::max<unsigned>(dimensions, instruction.operands[0].bits + 1);
+    if (instruction.opcode == Opcode::LocalId)
+      dimensions = std::max<unsigned>(dimensions, instruction.operands[0].bits + 1);
   }
   return dimensions;
 }
@@ -42,7 +43,8 @@ SendLayout::SendLayout(const Function& function, const Instruction& send, const 
     area.piece_registers += registers;
     area.registers = area.piece_registers * (area.uniform ? 1 : pieces);
   };
-  for (size_t i = 0; i < send.operands.size(); ++i) add(i < split ? 0 : 1, send.operands[i], i == 0 && message.has_header);
+  for (size_t i = 0; i < send.operands.size(); ++i)
+    add(i < split ? 0 : 1, send.operands[i], i == 0 && message.has_header);
   for (const Value result : send.results) add(kResponse, Operand::of(result, send.type), false);
 }
 

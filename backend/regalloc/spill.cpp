@@ -154,7 +154,8 @@ class Spiller {
   }
 
   static bool is_read_next_in(const Web& web, BlockIndex block) {
-    return web.next < web.references.size() && web.references[web.next].block == block && web.references[web.next].reads;
+    return web.next < web.references.size() && web.references[web.next].block == block &&
+           web.references[web.next].reads;
   }
 
   bool evict_one(uint32_t number, BlockIndex block) {
@@ -162,8 +163,9 @@ class Spiller {
     float best_score = 0;
     for (const Value index : active_) {
       const Web& web = webs_[index];
-      const uint32_t next = web.next < web.references.size() ? web.references[web.next].instruction
-                                                             : std::max(number + 1, occupancy_.of(index).back().end / 2);
+      const uint32_t next = web.next < web.references.size()
+                                ? web.references[web.next].instruction
+                                : std::max(number + 1, occupancy_.of(index).back().end / 2);
       float cost = (web.spilled ? 0 : web.spill_cost) + (is_read_next_in(web, block) ? frequency(function_, block) : 0);
       if (web.constant) cost *= kConstantCost;
       const float score = static_cast<float>(next - number) * static_cast<float>(bytes_of(index)) / (cost + 1);
@@ -235,7 +237,8 @@ class Spiller {
     Web& web = webs_[index];
     Piece& piece = pieces_[index];
     while (web.references[web.next].instruction < number) ++web.next;
-    if (piece.block == block && (piece.made_at == number || !web.references[web.next].evicted_before)) return piece.value;
+    if (piece.block == block && (piece.made_at == number || !web.references[web.next].evicted_before))
+      return piece.value;
     piece = {function_.add_value_like(index), block, number};
     if (web.constant) {
       builder.add(*web.constant).results = {piece.value};

@@ -110,7 +110,9 @@ class Coalescer {
       for (const Operand& operand : phi.operands) merge(web_of(phi.result()), web_of(operand.value));
     });
 
-    std::ranges::stable_sort(copies, std::greater(), [&](const Uses::Site& copy) { return loop_depth(function_, copy.block); });
+    std::ranges::sort(copies, std::greater(), [&](const Uses::Site& copy) {
+      return std::pair(loop_depth(function_, copy.block), number_of(copy.instruction, copy.block));
+    });
     for (const Uses::Site& copy : copies) {
       const Value a = web_of(copy.instruction->result());
       const Value b = web_of(copy.instruction->operands[0].value);
@@ -154,7 +156,8 @@ class Coalescer {
     Life& life = lives_[a];
     for (auto [first, stretch] : std::exchange(lives_[b], {})) {
       uint32_t start = first;
-      for (auto it = first_ending_after(life, start); it != life.end() && it->first < stretch.end; it = life.erase(it)) {
+      for (auto it = first_ending_after(life, start); it != life.end() && it->first < stretch.end;
+           it = life.erase(it)) {
         start = std::min(start, it->first);
         stretch.end = std::max(stretch.end, it->second.end);
       }
@@ -167,7 +170,8 @@ class Coalescer {
     Life& life = lives_[web];
     if (!life.empty()) return life;
     const auto add = [&](std::span<const Segment> segments) {
-      for (const Segment& segment : segments) life.emplace_hint(life.end(), segment.start, Stretch{segment.end, origins_[web]});
+      for (const Segment& segment : segments)
+        life.emplace_hint(life.end(), segment.start, Stretch{segment.end, origins_[web]});
     };
     if (function_.values[web].uniform) {
       add(occupancy_.of(web));
