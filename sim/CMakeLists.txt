@@ -1,3 +1,4 @@
 cruller_component(sim_memory memory cruller_hw)
-cruller_component(sim_rules rules cruller_sim_memory)
+cruller_component(sim_rules rules cruller_sim_memory cruller_isa)
+cruller_component(sim_timing timing cruller_isa)
 cruller_component(sim_sampler sampler cruller_sim_memory)

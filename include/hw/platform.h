@@ -26,7 +26,7 @@ enum Erratum : uint32_t {
   kReadFlagsBeforeEnd = 1 << 8,           // Read every written flag register before the thread ends.
   kNoStatelessByteScatter = 1 << 9,       // With 32-bit addresses.
   kA64NeedsGeneralStateSize = 1 << 10,
-  kNoConditionalSelect = 1 << 11,  // No `csel`.
+  kNoConditionalSelect = 1 << 11,  // Listed for Broadwell; Intel's compiler uses `csel` there, so no rule checks it.
   kStallBeforePostSync = 1 << 12,
   kBarrierModeAfterSelect = 1 << 13,
   kDoubleRegionsCountFloats = 1 << 14,  // With :df, the execution size and regions are in 32-bit units.
