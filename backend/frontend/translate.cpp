@@ -30,7 +30,7 @@ constexpr const char* kFixedArguments[] = {
     "-nostdsysteminc",
     "-nobuiltininc",
     "-fno-builtin",
-    "-ferror-limit=20",
+    "-ferror-limit", "20",
     "-D__OPENCL_VERSION__=300",
     // Selects the IR that Clang emits; it runs no passes.
     "-O2",
@@ -53,7 +53,7 @@ std::vector<std::string> arguments_for(const abi::Source& source, const hw::Plat
     supported.append(",+").append(extension.name);
     arguments.push_back("-D" + std::string(extension.name));  // Clang defines only those that it knows.
   }
-  arguments.insert(arguments.end(), {supported, "-fbracket-depth=" + std::to_string(abi::kMaxBracketDepth), "-include",
+  arguments.insert(arguments.end(), {supported, "-fbracket-depth", std::to_string(abi::kMaxBracketDepth), "-include",
                                      kBaseHeader, "-I", kEmbeddedDirectory});
   if (!abi::offers(platform, "__opencl_c_images")) arguments.emplace_back("-U__IMAGE_SUPPORT__");
   arguments.insert(arguments.end(), source.clang_arguments.begin(), source.clang_arguments.end());
