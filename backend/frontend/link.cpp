@@ -199,7 +199,8 @@ std::unique_ptr<llvm::Module> link_executable(std::vector<NamedModule> units) {
   drop_unreachable(*module);
   check_uses(*module, symbols);
   for (llvm::GlobalValue& value : module->global_values()) {
-    if (!value.isDeclaration() && !is_kernel(value)) value.setLinkage(llvm::GlobalValue::InternalLinkage);
+    if (value.isDeclaration() || value.hasLocalLinkage() || is_kernel(value)) continue;
+    value.setLinkage(llvm::GlobalValue::InternalLinkage);
   }
   return module;
 }

@@ -30,7 +30,8 @@ constexpr const char* kFixedArguments[] = {
     "-nostdsysteminc",
     "-nobuiltininc",
     "-fno-builtin",
-    "-ferror-limit", "20",
+    "-ferror-limit",
+    "20",
     "-D__OPENCL_VERSION__=300",
     // Selects the IR that Clang emits; it runs no passes.
     "-O2",

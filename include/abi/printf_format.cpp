@@ -55,10 +55,11 @@ std::string_view take_conversion(std::string_view& rest, Conversion& conversion)
   }
   if (rest.empty()) return "the format ends inside it";
   const char letter = conversion.letter = rest[0];
+  // A wrong letter belongs to the conversion, unless it starts the next one or cannot be quoted.
+  if (letter > '%' && letter <= '~') rest.remove_prefix(1);
   if (letter == '*') return "OpenCL C has no * width or precision";
   const bool is_numeric = contains(kIntegerLetters, letter) || contains(kFloatLetters, letter);
   if (!is_numeric && !contains(kScalarOnlyLetters, letter)) return "it does not end in one of diouxXfFeEgGaAcsp";
-  rest.remove_prefix(1);
 
   if (std::max(conversion.width, conversion.precision.value_or(0)) > kMaxPrintfField) {
     return "a width or precision may be at most 65535";
