@@ -1,0 +1,1 @@
+cruller_gtest(sampler LIBRARIES cruller_sim_sampler)
