@@ -79,6 +79,9 @@ struct MiStoreDataImm : Layout<MiStoreDataImm> {
 struct MiPredicate : Layout<MiPredicate> {
   static constexpr uint32_t kHeader = mi_header(0x0c);
   static constexpr PerIsa<uint8_t> kDwords{1};
+  enum Comparison : uint8_t { True, False, SourcesEqual, DeltasEqual };
+  enum Combination : uint8_t { Set, And, Or, Xor };
+  enum Loading : uint8_t { Keep, Load = 2, LoadInverse };
 
   static constexpr auto kCompareOperation = field(0, 1, 0);
   static constexpr auto kCombineOperation = field(0, 4, 3);

@@ -1,0 +1,35 @@
+// The render node, as the shim's two halves share it: paths.cpp opens it, and node.cpp serves it.
+#pragma once
+
+#include <dlfcn.h>
+
+#include "sim/machine/machine.h"
+
+#define CRULLER_INTERPOSE extern "C" [[gnu::visibility("default")]]
+
+// The C library's own definition of a function that the shim replaces.
+#define CRULLER_NEXT(function) cruller::sim::shim::next<&function>(#function)
+
+namespace cruller::sim::shim {
+
+template <auto kFunction>
+auto next(const char* name) {
+  // No guarded static: a sanitizer's run-time may get here before the C++ one can be used.
+  static void* address = nullptr;
+  void* found = __atomic_load_n(&address, __ATOMIC_RELAXED);
+  if (found == nullptr) __atomic_store_n(&address, found = dlsym(RTLD_NEXT, name), __ATOMIC_RELAXED);
+  return reinterpret_cast<decltype(kFunction)>(found);
+}
+
+inline constexpr unsigned kNodeMajor = 226;
+inline constexpr unsigned kNodeMinor = 128;
+
+// An open node is a memory file of this size, which lets it be known after dup(), fork() or exec().
+inline constexpr long kNodeFileBytes = 0x1915'1915;
+
+const Machine& machine();
+
+// Like open().
+int open_node(int flags);
+
+}  // namespace cruller::sim::shim
