@@ -1,11 +1,11 @@
 // cruller compile: builds programs with no GPU and no driver.
-#include <CLI/CLI.hpp>
 #include <fcntl.h>
 #include <fmt/core.h>
 
 #include <cerrno>
 #include <cstring>
 #include <filesystem>
+#include <map>
 #include <stdexcept>
 
 #include "abi/binary.h"
@@ -21,15 +21,6 @@ namespace cruller::tools {
 namespace {
 
 namespace fs = std::filesystem;
-
-struct Arguments {
-  std::vector<std::string> files;
-  std::string gpu = "skl";
-  std::string options;
-  std::string output;
-  std::string listing;
-  std::string kernels_directory;
-};
 
 const std::map<std::string, abi::Listing> kListings = {{"linked", abi::Listing::Linked},
                                                        {"llvm", abi::Listing::Llvm},
@@ -51,7 +42,7 @@ void write_output(const fs::path& path, std::string_view bytes) {
 
 class Build {
  public:
-  explicit Build(const Arguments& arguments)
+  explicit Build(const CompileArguments& arguments)
       : arguments_(arguments),
         options_(compile::parse_options(arguments.options, compile::Stage::Compile)),
         client_(private_directory() / "cruller-compiler") {
@@ -98,13 +89,15 @@ class Build {
     return std::move(response.program);
   }
 
-  const Arguments& arguments_;
+  const CompileArguments& arguments_;
   compile::BuildOptions options_;
   compile::Client client_;
   std::string gpu_;
 };
 
-int compile_files(const Arguments& arguments) {
+}  // namespace
+
+int compile_files(const CompileArguments& arguments) {
   for (const std::string& path : arguments.files) {
     std::error_code missing;
     if (fs::equivalent(path, arguments.output, missing))
@@ -125,20 +118,6 @@ int compile_files(const Arguments& arguments) {
                  {reinterpret_cast<const char*>(code.bytes.data()), code.bytes.size()});
   }
   return 0;
-}
-
-}  // namespace
-
-void add_compile_command(CLI::App& app, int& status) {
-  const auto arguments = std::make_shared<Arguments>();
-  CLI::App& command = *app.add_subcommand("compile", "Compile and link OpenCL C, and describe each kernel's code");
-  command.add_option("FILE", arguments->files, "Sources or program binaries")->required();
-  command.add_option("--gpu", arguments->gpu, "A family such as skl, or a PCI id")->capture_default_str();
-  command.add_option("--options", arguments->options, "Build options, as for clBuildProgram")->expected(0, 1);
-  command.add_option("-o,--output", arguments->output, "Write a binary for clCreateProgramWithBinary");
-  command.add_option("--emit", arguments->listing, "Print the program at this stage")->check(CLI::IsMember(kListings));
-  command.add_option("--kernels-dir", arguments->kernels_directory, "Write each kernel's machine code as KERNEL.isa");
-  command.callback([arguments, &status] { status = compile_files(*arguments); });
 }
 
 }  // namespace cruller::tools

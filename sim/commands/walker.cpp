@@ -10,6 +10,7 @@
 #include "hw/state.h"
 #include "sim/rules/dispatch_rules.h"
 #include "sim/rules/violation.h"
+#include "sim/sampler/messages.h"
 
 namespace cruller::sim {
 namespace {
@@ -68,8 +69,8 @@ void read_constants(Dispatch& dispatch, const ContextState& state, AddressSpace&
   if (const uint64_t length = walker.get(GpgpuWalker::kIndirectDataLength); length != 0) {
     check_constants(needed, length);
     const uint64_t offset = walker.get(GpgpuWalker::kIndirectDataStartAddress);
-    source = memory.bytes(checked_heap_address(state.indirect, "indirect object", offset, length), length,
-                          Access::Command);
+    source =
+        memory.bytes(checked_heap_address(state.indirect, "indirect object", offset, length), length, Access::Command);
     launch.cross_thread_data_first = false;
   } else {
     const uint64_t offset = descriptor.get(Descriptor::kConstantUrbEntryReadOffset) * hw::kRegisterBytes;
@@ -99,18 +100,20 @@ std::optional<Dispatch> prepare_dispatch(const Machine& machine, const ContextSt
   read_constants(dispatch, state, memory, walker, descriptor);
   launch.platform = &machine.platform;
   launch.memory = &memory;
+  launch.make_image_unit = sampler::make_image_unit;
+  launch.options = machine.settings.execution;
   launch.thread_ids_by_subslice = machine.thread_ids();
   launch.wants_stats = !machine.settings.stats_path.empty();
   return dispatch;
 }
 
 void write_stats(const std::string& path, const eu::Launch& launch, const eu::Counters& counters) {
-  const std::string line = fmt::format(
-      R"({{"threads":{},"simd":{},"instructions":{},"messages":{},"issue_cycles":{},"memory_lines":{},)"
-      R"("scratch_bytes":{},"modelled_cycles":{}}})"
-      "\n",
-      counters.threads, launch.simd, counters.instructions, counters.messages, counters.issue_cycles,
-      counters.memory_lines, counters.scratch_bytes, counters.modelled_cycles);
+  const std::string line =
+      fmt::format(R"({{"threads":{},"simd":{},"instructions":{},"messages":{},"issue_cycles":{},"memory_lines":{},)"
+                  R"("scratch_bytes":{},"modelled_cycles":{}}})"
+                  "\n",
+                  counters.threads, launch.simd, counters.instructions, counters.messages, counters.issue_cycles,
+                  counters.memory_lines, counters.scratch_bytes, counters.modelled_cycles);
   // One appending write, so that processes can share the file.
   const int fd = open(path.c_str(), O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, 0666);
   if (fd < 0 || write(fd, line.data(), line.size()) < 0) {

@@ -37,7 +37,8 @@ void set_parameter(Call& call, Context& context, const drm_i915_gem_context_para
     case I915_CONTEXT_PARAM_PRIORITY: {
       const auto priority = static_cast<int64_t>(args.value);
       require(call.has(Feature::Scheduler) && !call.machine().is_gen7(), ENODEV, "no scheduler");
-      require(priority >= I915_CONTEXT_MIN_USER_PRIORITY && priority <= I915_CONTEXT_MAX_USER_PRIORITY, EINVAL, "range");
+      require(priority >= I915_CONTEXT_MIN_USER_PRIORITY && priority <= I915_CONTEXT_MAX_USER_PRIORITY, EINVAL,
+              "range");
       require(priority <= I915_CONTEXT_DEFAULT_PRIORITY, EPERM, "needs CAP_SYS_NICE");
       context.priority = priority;
       break;

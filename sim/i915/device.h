@@ -35,7 +35,8 @@ T* user_pointer(uint64_t address) {
   return reinterpret_cast<T*>(address);
 }
 
-// Handles start at 1, and the lowest free one is used first, as in the kernel: a stale handle soon names another object.
+// Handles start at 1, and the lowest free one is used first, as in the kernel: a stale handle soon names another
+// object.
 template <typename T>
 class Handles {
  public:

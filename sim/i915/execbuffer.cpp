@@ -112,7 +112,8 @@ void Submission::check_arguments() {
   if (!machine_.is_gen7()) illegal |= I915_EXEC_GEN7_SOL_RESET;
   require(args_.buffer_count >= 1 && args_.buffer_count <= INT32_MAX, EINVAL, "no objects");
   require(!has_flag(illegal), EINVAL, "flags");
-  require(has_flag(I915_EXEC_FENCE_ARRAY) || (args_.num_cliprects == 0 && args_.cliprects_ptr == 0), EINVAL, "cliprects");
+  require(has_flag(I915_EXEC_FENCE_ARRAY) || (args_.num_cliprects == 0 && args_.cliprects_ptr == 0), EINVAL,
+          "cliprects");
   require(args_.DR1 == 0 && (args_.DR4 == 0 || args_.DR4 == ~0U), EINVAL, "DR1 or DR4");
   require((args_.batch_start_offset | args_.batch_len) % 8 == 0, EINVAL, "batch offset or length is no multiple of 8");
   require(!has_flag(I915_EXEC_SECURE), machine_.isa == hw::Isa::Gen11 ? ENODEV : EPERM, "secure batch");
@@ -182,7 +183,8 @@ bool Submission::place(bool afresh) {
     entry.address = entry.user->offset & low_bits(hw::kAddressBits);
     require(entry.size <= limit(entry) && entry.address <= limit(entry) - entry.size, EINVAL,
             "a pinned address is out of range");
-    require(entry.address % std::max<uint64_t>(entry.user->alignment, 1) == 0, EINVAL, "a pinned address is misaligned");
+    require(entry.address % std::max<uint64_t>(entry.user->alignment, 1) == 0, EINVAL,
+            "a pinned address is misaligned");
     require(occupancy.obstacle(entry.address, entry.size) == 0, ENOSPC, "pinned objects overlap");
     occupancy.take(entry.address, entry.size);
   }

@@ -1,7 +1,7 @@
 // The ioctl handlers. Each makes the kernel's checks, in the file of Linux 6.11 that its own file names.
 #pragma once
 
-#include <i915_drm.h>
+#include <libdrm/i915_drm.h>
 
 #include <cstdint>
 #include <span>

@@ -146,7 +146,8 @@ int enter_kernel(Device& device, ino_t inode, std::string_view name, Body body) 
     stop(error.what());
   }
   if (device.machine.settings.log_ioctls) {
-    report(outcome.error == 0 ? name : fmt::format("{}: {} ({})", name, strerrorname_np(outcome.error), outcome.reason));
+    report(outcome.error == 0 ? name
+                              : fmt::format("{}: {} ({})", name, strerrorname_np(outcome.error), outcome.reason));
   }
   return outcome.error;
 }

@@ -1,7 +1,7 @@
 // A GEM object.
 #pragma once
 
-#include <i915_drm.h>
+#include <libdrm/i915_drm.h>
 
 #include <cstddef>
 #include <cstdint>
@@ -17,7 +17,7 @@ using Fence = uint64_t;
 
 struct Object {
   uint64_t size = 0;
-  std::shared_ptr<Pages> pages;    // Null for a userptr object.
+  std::shared_ptr<Pages> pages;  // Null for a userptr object.
   std::byte* user_memory = nullptr;
   bool user_memory_checked = false;
   bool read_only = false;

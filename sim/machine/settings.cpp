@@ -111,6 +111,10 @@ constexpr Variable kVariables[] = {
     {"CRULLER_SIM_MOVE", [](Settings& s, std::string_view v) { s.move_objects = to_switch(v); }},
     {"CRULLER_SIM_SYNC", [](Settings& s, std::string_view v) { s.synchronous = to_switch(v); }},
     {"CRULLER_SIM_CLFLUSH", [](Settings& s, std::string_view v) { s.trust_clflush = to_switch(v); }},
+    {"CRULLER_SIM_THREADS", [](Settings& s, std::string_view v) { s.execution.host_threads = to_number(v); }},
+    {"CRULLER_SIM_HANG_AFTER", [](Settings& s, std::string_view v) { s.execution.hang_instructions = to_number(v); }},
+    {"CRULLER_SIM_TRACE", [](Settings& s, std::string_view v) { s.execution.traced_thread = to_number(v); }},
+    {"CRULLER_SIM_PORTABLE", [](Settings& s, std::string_view v) { s.execution.portable = to_switch(v); }},
     {"CRULLER_SIM_LOG", [](Settings& s, std::string_view v) { s.*choose(kLogs, v) = true; }, true},
 };
 

@@ -6,6 +6,8 @@
 #include <string_view>
 #include <vector>
 
+#include "sim/eu/launch.h"
+
 namespace cruller::hw {
 struct Device;
 }
@@ -52,6 +54,7 @@ struct Settings {
   const hw::Device* device = nullptr;
   std::string stats_path;
   bool execute = true;
+  eu::Options execution;
 
   std::vector<Fault> faults;
   uint64_t hang_launch = 0;  // Counted from 1.

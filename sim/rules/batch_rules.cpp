@@ -22,7 +22,8 @@ constexpr Rule kFlushBeforeL3{"flush-before-l3", "Mesa hasvk, cmd_buffer_config_
 constexpr Rule kMediaFlushAfterWalker{"media-flush-after-walker", "Skylake PRM vol. 16, 0243"};
 constexpr Rule kStallNeedsCompanion{"stall-needs-companion", "Mesa hasvk, emit_apply_pipe_flushes()"};
 constexpr Rule kFourthPipeControl{"fourth-pipe-control", "WaCsStallAtEveryFourthPipecontrol, in Mesa crocus and i915"};
-constexpr Rule kStallBeforePostSync{"stall-before-post-sync", "Skylake PRM vol. 16, 0673 WaStallBeforePostSyncOpOnGPGPU"};
+constexpr Rule kStallBeforePostSync{"stall-before-post-sync",
+                                    "Skylake PRM vol. 16, 0673 WaStallBeforePostSyncOpOnGPGPU"};
 
 void require(bool holds, const Rule& rule, const char* detail) {
   if (!holds) throw Violation(rule, detail);
@@ -45,7 +46,8 @@ void BatchChecker::pipe_control(const hw::Packed<PipeControl>& control) {
     require(controls_since_stall_ < 4, kFourthPipeControl, "four PIPE_CONTROLs in a row have no CS stall");
   }
   if (machine_.isa == Isa::Gen9 && any(PipeControl::kPostSyncOperation)) {
-    require(!needs_stall_, kStallBeforePostSync, "a post-sync write follows a walker with no CS stall of its own first");
+    require(!needs_stall_, kStallBeforePostSync,
+            "a post-sync write follows a walker with no CS stall of its own first");
   }
 
   // Invalidation does not wait for the stall, so a kernel that is still running fills the caches again.

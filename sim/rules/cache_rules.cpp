@@ -14,8 +14,8 @@ using hw::PipeControl;
 
 constexpr Rule kUnflushedData{"unflushed-data", "Mesa hasvk, anv_pipe_flush_bits_for_access_flags()"};
 constexpr Rule kStaleCache{"stale-cache", "Mesa hasvk, anv_pipe_invalidate_bits_for_access_flags()"};
-constexpr Rule kSignalBeforeFlush{"signal-before-flush",
-                                  "i915, gen8_emit_fini_breadcrumb_rcs(): caches are flushed before a fence is written"};
+constexpr Rule kSignalBeforeFlush{
+    "signal-before-flush", "i915, gen8_emit_fini_breadcrumb_rcs(): caches are flushed before a fence is written"};
 
 struct ReadCache {
   Access access;

@@ -23,7 +23,8 @@ constexpr Rule kGroupSize{"group-size", "Broxton PRM vol. 2c, INTERFACE_DESCRIPT
 constexpr Rule kEmptyWalker{"empty-walker", "Broadwell PRM vol. 15, WaIndirectDispatchPredicate"};
 constexpr Rule kScratchSize{"scratch-size", "Mesa, init_max_scratch_ids() in intel_device_info.c"};
 constexpr Rule kLocalMemorySize{"local-memory-size", "Mesa, intel_compute_slm.c"};
-constexpr Rule kLocalMemoryInL3{"local-memory-in-l3", "Broadwell PRM vol. 15, Shared Local Memory; Mesa, emit_l3_config()"};
+constexpr Rule kLocalMemoryInL3{"local-memory-in-l3",
+                                "Broadwell PRM vol. 15, Shared Local Memory; Mesa, emit_l3_config()"};
 constexpr Rule kGeneralStateSize{"general-state-size", "Broadwell PRM vol. 15, Shared Local Memory"};
 constexpr Rule kL3Atomics{"l3-atomics", "Mesa hasvk, emit_l3_config()"};
 constexpr Rule kBarrierMode{"barrier-mode", "i915, gt/intel_workarounds.c, Gemini Lake workaround 0862"};
@@ -35,8 +36,10 @@ void require(bool holds, const Rule& rule, fmt::format_string<const Args&...> fo
 
 void check_threads(const Machine& machine, const hw::Packed<Descriptor>& descriptor, unsigned simd, unsigned threads) {
   const unsigned limit = std::min(simd == 32 ? 32U : 64U, machine.smallest_subslice_threads());
-  require(threads <= limit, kGroupSize, "a SIMD{} group has {} threads, and {} fit in a subslice", simd, threads, limit);
-  if (descriptor.get(Descriptor::kBarrierEnable) == 0 && descriptor.get(Descriptor::kSharedLocalMemorySize) == 0) return;
+  require(threads <= limit, kGroupSize, "a SIMD{} group has {} threads, and {} fit in a subslice", simd, threads,
+          limit);
+  if (descriptor.get(Descriptor::kBarrierEnable) == 0 && descriptor.get(Descriptor::kSharedLocalMemorySize) == 0)
+    return;
   const uint64_t declared = descriptor.get(Descriptor::kNumberOfThreadsInGpgpuThreadGroup);
   require(declared == threads, kGroupSize, "the walker makes groups of {} threads, and the descriptor says {}", threads,
           declared);
@@ -113,7 +116,8 @@ hw::Packed<Descriptor> checked_descriptor(const Machine& machine, const ContextS
   require(state.instruction.base.has_value(), kMissingState, "this context has no instruction base address");
   const uint64_t index = walker.get(hw::GpgpuWalker::kInterfaceDescriptorOffset);
   const uint64_t size = Descriptor::kDwords[machine.isa] * 4UL;
-  require((index + 1) * size <= state.descriptors.size(), kMissingState, "interface descriptor {} is not loaded", index);
+  require((index + 1) * size <= state.descriptors.size(), kMissingState, "interface descriptor {} is not loaded",
+          index);
   return hw::Packed<Descriptor>::read(machine.isa, &state.descriptors[index * size]);
 }
 

@@ -112,7 +112,8 @@ CRULLER_INTERPOSE int ioctl(int fd, unsigned long request, ...) noexcept {
 CRULLER_INTERPOSE void* mmap(void* address, size_t size, int protection, int flags, int fd, off_t offset) noexcept {
   if (offset != 0 && (flags & MAP_ANONYMOUS) == 0 && !inside_mapping_table()) {
     if (const ino_t file = node_inode(fd)) {
-      return fail_with(i915::mmap(device(), file, address, size, protection, flags, offset)) == 0 ? address : MAP_FAILED;
+      return fail_with(i915::mmap(device(), file, address, size, protection, flags, offset)) == 0 ? address
+                                                                                                  : MAP_FAILED;
     }
   }
   if ((flags & MAP_FIXED) != 0) forget_mapping(address, size);

@@ -1,0 +1,35 @@
+// The subcommands of `cruller`. Each returns an exit status, or throws an exception whose text is for the user.
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+namespace cruller::tools {
+
+// Where the driver, the compiler and the simulator lie, in a build tree as in an installed one.
+std::filesystem::path private_directory();
+
+struct SimulateArguments {
+  std::string gpu = "skl";
+  std::string icd;
+  std::string stats;
+  bool no_execute = false;
+  std::vector<std::string> command;
+};
+
+// Becomes the command, so it returns only if that cannot be run.
+int simulate(const SimulateArguments& arguments);
+
+struct CompileArguments {
+  std::vector<std::string> files;
+  std::string gpu = "skl";
+  std::string options;
+  std::string output;
+  std::string listing;
+  std::string kernels_directory;
+};
+
+int compile_files(const CompileArguments& arguments);
+
+}  // namespace cruller::tools
