@@ -13,7 +13,8 @@ Instruction& Builder::define(Value result, Opcode opcode, Type type, std::vector
 }
 
 Operand Builder::emit(Opcode opcode, Type type, std::vector<Operand> operands, unsigned bytes) {
-  const bool uniform = (info(opcode).traits & kAlwaysVarying) == 0 && all_uniform(operands);
+  // A phi may not have all its operands yet.
+  const bool uniform = opcode != Opcode::Phi && (info(opcode).traits & kAlwaysVarying) == 0 && all_uniform(operands);
   const Value result = function_->add_value(bytes != 0 ? bytes : storage_bytes(type), uniform);
   define(result, opcode, type, std::move(operands));
   return Operand::of(result, type);

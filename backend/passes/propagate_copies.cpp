@@ -98,7 +98,7 @@ class Propagator {
     } else {
       const unsigned from_bytes = function_.values[replacement->value].bytes;
       const unsigned bytes = function_.values[operand.value].bytes;
-      if ((from_bytes != bytes || replacement->offset_bytes != 0) && !user.has(kStrided)) return false;
+      if (from_bytes != size_bytes(replacement->type) && !user.has(kStrided)) return false;
       // Do not keep a wide value alive across blocks for the sake of half of it.
       if (from_bytes > bytes && definition_block != block) return false;
     }

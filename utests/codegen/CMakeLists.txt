@@ -1,0 +1,1 @@
+cruller_gtest(codegen LIBRARIES cruller_passes)
