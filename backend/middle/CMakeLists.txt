@@ -1,1 +1,3 @@
 cruller_component(middle . cruller_llvm LLVMInstCombine LLVMScalarOpts LLVMVectorize LLVMipo LLVMDemangle)
+cruller_component(builtins builtins cruller_middle cruller_builtin_library LLVMBitReader LLVMLinker)
+target_link_libraries(cruller_middle PUBLIC cruller_builtins)

@@ -113,4 +113,11 @@ class Parser {
 
 std::optional<Signature> demangle(std::string_view symbol) { return Parser(symbol).signature(); }
 
+std::string_view mangle(TypeKind kind, unsigned bits) {
+  for (const BasicType& basic : kBasicTypes) {
+    if (basic.kind == kind && basic.bits == bits) return basic.code;
+  }
+  return {};
+}
+
 }  // namespace cruller::middle::builtins

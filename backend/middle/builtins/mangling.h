@@ -27,4 +27,7 @@ struct Signature {
 // "_Z3maxDv4_jS_" gives max(uint4, uint4). The result refers to the text of `symbol`.
 std::optional<Signature> demangle(std::string_view symbol);
 
+// The code of a scalar type, such as "j" for uint.
+std::string_view mangle(TypeKind kind, unsigned bits);
+
 }  // namespace cruller::middle::builtins

@@ -1,0 +1,75 @@
+// sin, cos and tan of float. libclc's are several times as long, and always pay for huge arguments.
+#include "common.h"
+
+// Where the three parts of pi stop being enough.
+#define LARGE_ANGLE 0x1p17f
+
+// x = (count + offset) * period + angle, with the angle within half a period of zero.
+typedef struct {
+  float angle;
+  uint count;  // Only the lowest bit is right.
+} Reduced;
+
+// Payne and Hanek's reduction: the fractional part of x / (2 pi), in units of 2^-64.
+HELPER ulong revolutions(float x) {
+  // Bits of 1 / (2 pi) that come before the window would only add whole revolutions.
+  const uint start = (as_uint(x) >> 23 & 0xff) - (150 - 32);
+  uint words[] = {0, 0x28be60db, 0x9391054a, 0x7f09d5f4, 0x7d4d3770, 0x36d8a566, 0x4f10e410, 0x7f9458ea};
+#pragma unroll
+  for (int i = 0; i < 4; ++i) words[i] = start >= 128 ? words[i + 4] : words[i];
+#pragma unroll
+  for (int i = 0; i < 5; ++i) words[i] = start & 64 ? words[i + 2] : words[i];
+#pragma unroll
+  for (int i = 0; i < 4; ++i) words[i] = start & 32 ? words[i + 1] : words[i];
+#pragma unroll
+  for (int i = 0; i < 3; ++i) words[i] = __builtin_elementwise_fshl(words[i], words[i + 1], start);
+
+  const uint significand = (as_uint(x) & 0x7fffff) | 0x800000;
+  const uint middle = significand * words[1];
+  const uint low = middle + mul_hi(significand, words[2]);
+  return (ulong)(significand * words[0] + mul_hi(significand, words[1]) + (low < middle)) << 32 | low;
+}
+
+// For x >= 0. The period is pi or, with `halved`, pi / 2. The offset is 0 or, with `shifted`, -1/2.
+HELPER Reduced reduce(float x, bool halved, bool shifted) {
+  const float scale = halved ? 0.5f : 1.0f;
+  const float pi_head = 0x1.921fb6p+1f * scale;
+  const float pi_middle = -0x1.777a5cp-24f * scale;
+  const float pi_tail = -0x1.ee59dap-49f * scale;
+  if (__builtin_expect(x >= LARGE_ANGLE, 0)) {
+    const ulong turns = revolutions(x) + ((ulong)shifted << 62);
+    const long fraction = turns << (1 + halved);
+    // Three pieces convert exactly. Adding 0 * x makes an infinity a NaN.
+    const float head = (int)(fraction >> 40) * 0x1p-24f;
+    const float rest = fma((float)(int)(fraction >> 16 & 0xffffff), 0x1p-48f, (int)(fraction & 0xffff) * 0x1p-64f);
+    const float sum = head + rest;
+    const float error = fma(rest - (sum - head), pi_head, fma(sum, pi_middle, 0 * x));
+    return (Reduced){fma(sum, pi_head, error), (uint)(turns >> (63 - halved)) + (fraction < 0)};
+  }
+  // Adding 1.5 * 2^23 rounds to an integer, and leaves it in the low bits.
+  const float rounded = shifted ? fma(x, M_1_PI_F, 0.5f) + 0x1.8p23f : fma(x, M_1_PI_F / scale, 0x1.8p23f);
+  const float count = shifted ? rounded - 0x1.8p23f - 0.5f : rounded - 0x1.8p23f;
+  return (Reduced){fma(count, -pi_tail, fma(count, -pi_middle, fma(count, -pi_head, x))), as_uint(rounded)};
+}
+
+HELPER float flip_sign(float x, uint sign) { return as_float(as_uint(x) ^ sign); }
+
+HELPER float sine(Reduced reduced) {
+  const float x = reduced.angle;
+  const float square = x * x;
+  const float series = POLYNOMIAL(square, -0x1.55554cp-3f, 0x1.110ed4p-7f, -0x1.9f6f2p-13f, 0x1.5da7f2p-19f);
+  return flip_sign(fma(series * square, x, x), reduced.count << 31);
+}
+
+OVERLOAD float sin(float x) { return flip_sign(sine(reduce(fabs(x), false, false)), as_uint(x) & 0x80000000); }
+
+OVERLOAD float cos(float x) { return sine(reduce(fabs(x), false, true)); }
+
+OVERLOAD float tan(float x) {
+  const Reduced reduced = reduce(fabs(x), true, false);
+  const float square = reduced.angle * reduced.angle;
+  const float series = POLYNOMIAL(square, 0x1.5554c8p-2f, 0x1.113262p-3f, 0x1.b4f06ap-5f, 0x1.949cf6p-6f,
+                                  0x1.60d73cp-9f, 0x1.3be0ap-7f);
+  const float tangent = fma(series * square, reduced.angle, reduced.angle);
+  return flip_sign(reduced.count & 1 ? native_recip(-tangent) : tangent, as_uint(x) & 0x80000000);
+}
