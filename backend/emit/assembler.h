@@ -70,6 +70,7 @@ void emit_lane(Assembler& assembler, const mir::Instruction& instruction);
 void emit_header(Assembler& assembler, const mir::Instruction& instruction);
 void emit_send(Assembler& assembler, const mir::Instruction& instruction);
 void emit_barrier(Assembler& assembler, const mir::Instruction& instruction);
+void emit_await(Assembler& assembler, const mir::Instruction& instruction);
 void emit_fence(Assembler& assembler, const mir::Instruction& instruction);
 void emit_end_of_thread(Assembler& assembler);
 

@@ -47,6 +47,7 @@ void emit_instruction(Assembler& assembler, const mir::Instruction& instruction)
     case Opcode::Header: return emit_header(assembler, instruction);
     case Opcode::Send: return emit_send(assembler, instruction);
     case Opcode::Barrier: return emit_barrier(assembler, instruction);
+    case Opcode::Await: return emit_await(assembler, instruction);
     case Opcode::Fence: return emit_fence(assembler, instruction);
     case Opcode::Fill: return emit_fill(assembler, instruction);
     case Opcode::Spill:

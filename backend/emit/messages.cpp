@@ -126,9 +126,17 @@ void emit_barrier(Assembler& assembler, const mir::Instruction& instruction) {
 // The response comes once earlier writes are visible, and reading it makes the thread wait for that.
 void emit_fence(Assembler& assembler, const mir::Instruction& instruction) {
   const unsigned response = register_of(assembler, instruction.result());
-  assembler.send(kWholeRegister, SharedFunction::DataPort0, instruction.operands[0].bits | msg::lengths(1, 1, true), 0,
+  const auto function = instruction.operands.size() > 1 ? static_cast<SharedFunction>(instruction.operands[1].bits)
+                                                        : SharedFunction::DataPort0;
+  assembler.send(kWholeRegister, function, instruction.operands[0].bits | msg::lengths(1, 1, true), 0,
                  isa::destination(response, 0, Type::UD));
   assembler.mov(kWholeRegister, isa::null_destination(), isa::source(response, 0, Type::UD));
+}
+
+void emit_await(Assembler& assembler, const mir::Instruction& instruction) {
+  Assembler::split(assembler.all_lanes(), kBankLanes, [&](Lanes lanes) {
+    assembler.mov(lanes, isa::null_destination(), assembler.source(instruction.operands[0].as(Type::UD), lanes));
+  });
 }
 
 // The last message must come from r112 or above (Mesa 24.3, send_restrictions() in brw_eu_validate.c).

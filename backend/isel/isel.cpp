@@ -74,6 +74,10 @@ void select_call(Selector& selector, const llvm::CallInst& call) {
     case Intrinsic::LoadVolatile: return select_load(selector, call, Effect::Ordered);
     case Intrinsic::Store: return select_store(selector, call);
     case Intrinsic::Atomic: return select_atomic(selector, call);
+    case Intrinsic::ImageSample: return select_image_sample(selector, call);
+    case Intrinsic::ImageLoad: return select_image_load(selector, call, Effect::Read);
+    case Intrinsic::ImageLoadReadOnly: return select_image_load(selector, call, Effect::None);
+    case Intrinsic::ImageStore: return select_image_store(selector, call);
     case Intrinsic::Fence: return select_fence(selector, call);
     case Intrinsic::Barrier: selector.builder().emit(Opcode::Barrier, Type::UD, {}, hw::kRegisterBytes); return;
     default: return selector.define(call, select_pure_intrinsic(selector, call, *intrinsic));

@@ -26,6 +26,7 @@ constexpr uint32_t kScratchHeaderDword = 5;
 constexpr uint32_t kScratchOffsetMask = 0xfffffc00;
 
 constexpr uint32_t kLocalFenceFlag = 1;  // CLK_LOCAL_MEM_FENCE
+constexpr uint32_t kImageFenceFlag = 4;  // CLK_IMAGE_MEM_FENCE
 
 struct Access {
   uint32_t surface;
@@ -206,7 +207,8 @@ void select_fence(Selector& selector, const llvm::CallInst& call) {
     selector.builder().emit(Opcode::Fence, Type::UD, {Operand::number(control)}, hw::kRegisterBytes);
   };
   const uint32_t flags = constant_argument(call, 0);
-  if ((flags & ~kLocalFenceFlag) != 0) fence(0);
+  if ((flags & ~(kLocalFenceFlag | kImageFenceFlag)) != 0) fence(0);
+  if ((flags & kImageFenceFlag) != 0) select_image_fence(selector);
   // Where local memory is part of L3 its messages arrive in order, and Intel's compiler sends no fence for it either.
   if ((flags & kLocalFenceFlag) != 0 && selector.platform().has_separate_local_memory) fence(msg::kLocalMemorySurface);
 }

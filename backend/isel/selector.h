@@ -109,6 +109,12 @@ Operand select_choice(Selector& selector, const llvm::SelectInst& choice);
 Operand select_cast(Selector& selector, const llvm::CastInst& cast);
 Operand float_to_integer(Selector& selector, Operand source, Type type);
 
+// images.cpp
+void select_image_sample(Selector& selector, const llvm::CallInst& call);
+void select_image_load(Selector& selector, const llvm::CallInst& call, mir::Message::Effect effect);
+void select_image_store(Selector& selector, const llvm::CallInst& call);
+void select_image_fence(Selector& selector);
+
 // memory.cpp
 void select_load(Selector& selector, const llvm::CallInst& call, mir::Message::Effect effect);
 void select_store(Selector& selector, const llvm::CallInst& call);

@@ -62,6 +62,7 @@ constexpr OpcodeInfo kOpcodes[kOpcodeCount] = {
     {Opcode::Send, "send", kEarlyWrite},
     {Opcode::Barrier, "barrier", kEffect},
     {Opcode::Fence, "fence", kEffect},
+    {Opcode::Await, "await", kEffect},
     {Opcode::Fill, "fill"},
     {Opcode::Spill, "spill", kEffect},
     {Opcode::MergeSpill, "merge_spill", kEffect},

@@ -65,7 +65,8 @@ enum class Opcode : uint8_t {
   Header,   // (#1 to start from r0 or #0 from zeros, then pairs of #dword and uniform value)
   Send,     // See Message.
   Barrier,  // The result is a register to work in.
-  Fence,    // (#message control). The result is a register to work in.
+  Fence,    // (#message control[, #shared function]). The result is a register to work in.
+  Await,    // (a result of a Send): waits for the response.
 
   Fill,        // (#scratch offset)
   Spill,       // (#scratch offset, value): writes every lane.
