@@ -1,0 +1,1 @@
+cruller_gtest(isa LIBRARIES cruller_isa)

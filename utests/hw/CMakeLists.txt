@@ -1,0 +1,1 @@
+cruller_gtest(hw LIBRARIES cruller_hw)

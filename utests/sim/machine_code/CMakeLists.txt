@@ -1,0 +1,1 @@
+cruller_gtest(machine_code LIBRARIES cruller_sim_rules cruller_sim_timing)
