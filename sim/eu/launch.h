@@ -28,7 +28,7 @@ struct Heap {
 struct Options {
   unsigned host_threads = 0;  // Zero means one for each core.
   // A work-group that runs about this many instructions, with none of its threads ending, has hung.
-  uint64_t hang_instructions = uint64_t{1} << 31;
+  uint64_t hang_instructions = uint64_t{1} << 30;
   // Prints each instruction of this thread to stderr. Threads are numbered through the groups, in the walker's order.
   std::optional<uint64_t> traced_thread;
   bool portable = false;  // Does without the host's AVX2.
