@@ -385,30 +385,9 @@ class Translator {
   std::span<const Operand> sources_;
 };
 
-// Hardware runs an instruction that writes two registers as two halves, one after the other.
-void check_halves(const Instruction& instruction) {
-  const Operand& dst = instruction.dst;
-  const unsigned bytes = isa::size_bytes(dst.type);
-  const unsigned pitch = bytes * (instruction.align16 ? 1 : dst.region.horizontal);
-  if (!dst.is_general() || dst.indirect || instruction.exec_size * pitch <= hw::kRegisterBytes) return;
-  const unsigned half = instruction.exec_size / 2;
-  for (const Operand& source : std::span(instruction.src.data(), instruction.source_count())) {
-    if (!source.is_general() || source.indirect) continue;
-    for (unsigned lane = half; lane < instruction.exec_size; ++lane) {
-      const unsigned start = source.address_bytes() + source_lane_bytes(instruction, source, lane);
-      for (unsigned byte = start; byte < start + isa::size_bytes(source.type); ++byte) {
-        const unsigned distance = byte - dst.address_bytes();
-        if (distance >= half * pitch || distance % pitch >= bytes) continue;
-        throw Violation(kHalvesOverlap, "the first half of the destination overwrites a source of the second half");
-      }
-    }
-  }
-}
-
 }  // namespace
 
 void translate_arithmetic(Program& program, const Instruction& instruction) {
-  check_halves(instruction);
   const Mask mask = add_predicate(program, instruction);
   for (unsigned first_lane = 0; first_lane < instruction.exec_size; first_lane += kStepLanes) {
     Builder builder(program, instruction, first_lane, mask);

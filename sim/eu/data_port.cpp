@@ -13,12 +13,14 @@
 #include "sim/eu/observer.h"
 #include "sim/eu/ports.h"
 #include "sim/eu/rules.h"
+#include "sim/memory/atomics.h"
 
 namespace cruller::sim::eu {
 namespace {
 
 namespace msg = hw::msg;
 using Kind = Send::Kind;
+using sim::apply_atomic;
 
 // What a read of one or two bytes leaves in the rest of its dword, which the manual does not define.
 constexpr uint32_t undefined_above(unsigned bytes) { return bytes < 4 ? 0xa5c3b7e9 << bytes * 8 : 0; }
@@ -162,33 +164,17 @@ struct Transfer {
   }
 };
 
-template <typename T>
-T combine(msg::Atomic operation, T old, T a, T b) {
-  using Signed = std::make_signed_t<T>;
-  switch (operation) {
-    case msg::Atomic::And: return old & a;
-    case msg::Atomic::Or: return old | a;
-    case msg::Atomic::Xor: return old ^ a;
-    case msg::Atomic::Move: return a;
-    case msg::Atomic::Increment: return old + 1;
-    case msg::Atomic::Decrement:
-    case msg::Atomic::PreDecrement: return old - 1;
-    case msg::Atomic::Add: return old + a;
-    case msg::Atomic::Subtract: return old - a;
-    case msg::Atomic::ReverseSubtract: return a - old;
-    case msg::Atomic::SignedMax: return static_cast<T>(std::max(static_cast<Signed>(old), static_cast<Signed>(a)));
-    case msg::Atomic::SignedMin: return static_cast<T>(std::min(static_cast<Signed>(old), static_cast<Signed>(a)));
-    case msg::Atomic::UnsignedMax: return std::max(old, a);
-    case msg::Atomic::UnsignedMin: return std::min(old, a);
-    default: return old == a ? b : old;
+uint32_t apply_atomic(msg::FloatAtomic operation, uint32_t& place, uint32_t first, uint32_t second) {
+  const auto operand = std::bit_cast<float>(first);
+  const auto result = [&](float old) {
+    if (operation == msg::FloatAtomic::CompareWrite) return old == operand ? std::bit_cast<float>(second) : old;
+    return operation == msg::FloatAtomic::Max ? std::fmax(old, operand) : std::fmin(old, operand);
+  };
+  const std::atomic_ref<uint32_t> shared(place);
+  uint32_t old = shared.load(std::memory_order_relaxed);
+  while (!shared.compare_exchange_weak(old, std::bit_cast<uint32_t>(result(std::bit_cast<float>(old))))) {
   }
-}
-
-uint32_t combine(msg::FloatAtomic operation, uint32_t old, uint32_t a, uint32_t b) {
-  const auto old_value = std::bit_cast<float>(old);
-  const auto value = std::bit_cast<float>(a);
-  if (operation == msg::FloatAtomic::CompareWrite) return old_value == value ? b : old;
-  return std::bit_cast<uint32_t>(operation == msg::FloatAtomic::Max ? std::fmax(old_value, value) : std::fmin(old_value, value));
+  return old;
 }
 
 template <typename T, typename Operation>
@@ -196,7 +182,6 @@ void atomic(Thread& thread, const Step& step) {
   thread.current = &step;
   const Send& send = send_of(step);
   const auto operation = msg::kAtomicOperation.get<Operation>(send.descriptor);
-  const bool returns_new = send.kind == Kind::Atomic && static_cast<msg::Atomic>(operation) == msg::Atomic::PreDecrement;
   const auto addresses = lane_addresses(thread, send);
   const uint32_t lanes = enabled_lanes(thread, step, send);
   Lanes<T, kStepLanes> results{};
@@ -207,14 +192,7 @@ void atomic(Thread& thread, const Step& step) {
     if (reinterpret_cast<uintptr_t>(host) % sizeof(T) != 0) throw Violation(kAddressAlignment, "the surface is misaligned");
     const auto a = thread.read<T>(send.data + lane * sizeof(T));
     const auto b = thread.read<T>(send.data + send.channel_bytes() + lane * sizeof(T));
-    const std::atomic_ref<T> cell(*reinterpret_cast<T*>(host));
-    T old = cell.load();
-    if (send.space == Space::Local) {
-      cell.store(combine(operation, old, a, b), std::memory_order_relaxed);
-    } else {
-      while (!cell.compare_exchange_weak(old, combine(operation, old, a, b))) continue;
-    }
-    results[lane] = old - returns_new;
+    results[lane] = apply_atomic(operation, *reinterpret_cast<T*>(host), a, b);
   });
   store_lanes<T, kStepLanes>(thread.storage + send.response.offset, results, lanes);
 }

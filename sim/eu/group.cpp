@@ -43,8 +43,8 @@ uint32_t dispatch_mask(const Launch& launch, uint32_t index) {
 }  // namespace
 
 Host::Host(const Launch& the_launch, const Program& the_program)
-    : launch(the_launch), program(the_program), ports(the_launch) {
-  if (program.target().observed) observer = std::make_unique<Observer>(launch);
+    : launch(the_launch), program(the_program), scratch(program.scratch(launch)), ports(launch) {
+  if (program.target().observed) observer = std::make_unique<Observer>(launch, scratch);
 }
 
 unsigned groups_per_subslice(const Launch& launch) {
@@ -71,13 +71,14 @@ Group::Group(Host& host, unsigned place) : host_(host), launch_(host.launch) {
   local_storage_.resize(launch_.local_memory_bytes + kLineBytes);
   const auto misalignment = reinterpret_cast<uintptr_t>(local_storage_.data()) % kLineBytes;
   local_memory_ = std::span(local_storage_).subspan(kLineBytes - misalignment, launch_.local_memory_bytes);
-  if (launch_.scratch_bytes != 0 && host.program.may_use_scratch()) spoil_scratch();
+  if (host.observer) clocks_.resize(launch_.threads_per_group);
+  if (!host.scratch.empty()) spoil_scratch();
 }
 
 void Group::spoil_scratch() const {
   for (const uint32_t id : thread_ids_) {
     const uint64_t address = launch_.general_state.base + launch_.scratch_offset + uint64_t{id} * launch_.scratch_bytes;
-    const Span object = launch_.memory->peek(address);
+    const Span& object = host_.scratch;
     const unsigned bytes = std::min(launch_.scratch_bytes, kSpoiledScratchBytes);
     if (object.contains(address, bytes)) fill_with_garbage({object.at(address), bytes}, launch_.number + id);
   }
@@ -129,6 +130,7 @@ std::unique_ptr<Thread> Group::dispatch(uint32_t index) {
   thread.hardware_id = thread_ids_[thread_ids_.size() - 1 - index];
   thread.local_memory = local_memory_index_;
   thread.barrier = &barrier_;
+  thread.timing = host_.observer ? &clocks_[index] : nullptr;
   thread.barriers_signalled = thread.barriers_seen = thread.parked_count = 0;
   thread.dispatch_mask = thread.call_mask = dispatch_mask(launch_, index);
   thread.masks = {thread.dispatch_mask, ~0U, 0, 0};
@@ -189,6 +191,7 @@ uint64_t Group::run_round() {
   }
   if (instructions == 0) throw GpuHang("a barrier can never complete: " + describe());
   if (any_ended) std::erase_if(unfinished_, [](const Member& member) { return !member.thread; });
+  if (is_finished() && host_.observer) host_.observer->finish_group(clocks_);
   instructions_since_progress_ = any_ended ? 0 : instructions_since_progress_ + instructions;
   return instructions;
 }

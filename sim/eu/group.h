@@ -29,6 +29,7 @@ struct Host {
 
   const Launch& launch;
   const Program& program;
+  Span scratch;
   Ports ports;
   std::unique_ptr<Observer> observer;
   std::vector<std::unique_ptr<Thread>> spare_threads;
@@ -80,6 +81,7 @@ class Group {
   std::array<uint32_t, 3> id_ = {};
   Barrier barrier_;
   std::vector<Member> unfinished_;
+  std::vector<timing::ThreadClock> clocks_;  // Only if the launch is observed.
   uint64_t random_ = 0;
   uint64_t instructions_since_progress_ = 0;
 };

@@ -50,8 +50,7 @@ class Dispatcher {
     work(true);
     for (std::thread& helper : helpers_) helper.join();
     if (failure_) std::rethrow_exception(failure_);
-    counters_.threads = group_count_ * launch_.threads_per_group;
-    return counters_;
+    return launch_.wants_stats ? total_.counters() : Counters{};
   }
 
  private:
@@ -120,7 +119,8 @@ class Dispatcher {
     try {
       const auto host = std::make_unique<Host>(launch_, program_);
       run_groups(*host, is_first);
-      if (host->observer) add_counters(host->observer->counters());
+      const std::lock_guard lock(mutex_);
+      if (host->observer) total_.merge(*host->observer);
     } catch (...) {
       if (!stopped_.exchange(true)) failure_ = std::current_exception();
     }
@@ -144,22 +144,13 @@ class Dispatcher {
     pthread_sigmask(SIG_SETMASK, &callers_signals, nullptr);
   }
 
-  void add_counters(const Counters& more) {
-    const std::lock_guard lock(mutex_);
-    counters_.instructions += more.instructions;
-    counters_.messages += more.messages;
-    counters_.issue_cycles += more.issue_cycles;
-    counters_.memory_lines += more.memory_lines;
-    counters_.scratch_bytes += more.scratch_bytes;
-  }
-
   const Launch& launch_;
   const Program& program_;
   const uint64_t group_count_;
   const unsigned places_;
   std::vector<std::thread> helpers_;
   std::mutex mutex_;
-  Counters counters_;
+  Observer total_{launch_, {}};
   std::atomic<bool> stopped_ = false;
   std::exception_ptr failure_;
   alignas(64) std::atomic<uint64_t> next_group_ = 0;

@@ -10,7 +10,7 @@
 #include <span>
 #include <string>
 
-#include "hw/platform.h"
+#include "hw/devices.h"
 #include "sim/memory/address_space.h"
 
 namespace cruller::sim::eu {
@@ -78,6 +78,7 @@ struct Launch {
 
   // The machine. Entry s holds the ids of the threads of subslice s, which index scratch; the highest are used first.
   std::span<const std::span<const uint32_t>> thread_ids_by_subslice;
+  hw::Topology topology = {1, 3, 8, 7, 4};  // For the timing model.
 
   // The simulator
   Options options;

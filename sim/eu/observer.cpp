@@ -13,23 +13,7 @@ namespace {
 
 constexpr unsigned kLineBytes = 64;
 
-unsigned issue_cycles(const isa::Instruction& instruction, const isa::Message& message) {
-  if (instruction.is(isa::kSend)) {
-    return 2 + hw::msg::kPayloadRegisters.get(message.descriptor) + message.second_payload_registers +
-           hw::msg::kResponseRegisters.get(message.descriptor);
-  }
-  unsigned widest = instruction.is(isa::kWrites) ? isa::size_bytes(instruction.dst.type) : 0;
-  for (unsigned index = 0; index < instruction.source_count(); ++index) {
-    widest = std::max(widest, isa::size_bytes(instruction.src[index].type));
-  }
-  return std::max(2U, instruction.exec_size * widest / 16) * (instruction.opcode == isa::Opcode::Math ? 2 : 1);
-}
-
 }  // namespace
-
-Observer::Observer(const Launch& launch) : launch_(launch) {
-  if (launch.scratch_bytes != 0) scratch_ = launch.memory->peek(launch.general_state.base + launch.scratch_offset);
-}
 
 Handler Observer::handler() { return then_next<begin_instruction>; }
 
@@ -38,7 +22,6 @@ void Observer::begin_instruction(Thread& thread, const Step& step) {
   observer.finish_instruction(thread);
   observer.instruction_ = step.instruction;
   observer.active_ = thread.mask(Mask::Active);
-  observer.message_ = thread.program->instruction_of(step).message;
 }
 
 void Observer::touch(const std::byte* host, unsigned bytes) {
@@ -55,11 +38,41 @@ void Observer::finish_instruction(Thread& thread) {
   const isa::Instruction& instruction = thread.program->instructions()[*instruction_].instruction;
   ++counters_.instructions;
   counters_.messages += instruction.is(isa::kSend);
-  counters_.issue_cycles += issue_cycles(instruction, message_);
-  counters_.memory_lines += lines_.size() + other_lines_;
+  const auto lines = static_cast<uint32_t>(lines_.size()) + other_lines_;
+  counters_.memory_lines += lines;
+  if (message_) {
+    isa::Instruction resolved = instruction;
+    resolved.message = *message_;
+    thread.timing->step(timing::cost_of(resolved), lines);
+  } else {
+    thread.timing->step(thread.program->cost_of(*instruction_), lines);
+  }
+  message_.reset();
   instruction_.reset();
   lines_.clear();
   other_lines_ = 0;
+}
+
+void Observer::finish_group(std::span<timing::ThreadClock> clocks) {
+  for (timing::ThreadClock& clock : clocks) clock_.end_thread(clock);
+  clock_.end_group();
+  counters_.threads += clocks.size();
+}
+
+void Observer::merge(const Observer& other) {
+  counters_.threads += other.counters_.threads;
+  counters_.instructions += other.counters_.instructions;
+  counters_.messages += other.counters_.messages;
+  counters_.memory_lines += other.counters_.memory_lines;
+  counters_.scratch_bytes += other.counters_.scratch_bytes;
+  clock_.merge(other.clock_);
+}
+
+Counters Observer::counters() const {
+  Counters counters = counters_;
+  counters.issue_cycles = clock_.issue_cycles();
+  counters.modelled_cycles = clock_.modelled_cycles(launch_.topology, launch_.local_memory_bytes);
+  return counters;
 }
 
 // The instruction under its execution mask, then the registers that it wrote.
@@ -69,7 +82,7 @@ void Observer::trace(Thread& thread) const {
   std::string text = fmt::format("{:08x} {}\n", active_, thread.program->describe(*instruction_));
   if (dst.is_general() && !dst.indirect) {
     const unsigned reach = ((instruction.exec_size - 1) * dst.region.horizontal + 1) * isa::size_bytes(dst.type);
-    const unsigned count = instruction.is(isa::kSend) ? hw::msg::kResponseRegisters.get(message_.descriptor)
+    const unsigned count = instruction.is(isa::kSend) ? hw::msg::kResponseRegisters.get(message_.value_or(instruction.message).descriptor)
                                                       : divide_up(dst.offset_bytes + reach, hw::kRegisterBytes);
     for (unsigned number = dst.number; number < std::min(dst.number + count, hw::kRegisterCount); ++number) {
       text += fmt::format("{:>13}", fmt::format("r{}", number));

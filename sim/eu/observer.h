@@ -8,12 +8,13 @@
 
 #include "sim/eu/launch.h"
 #include "sim/eu/thread.h"
+#include "sim/timing/thread_clock.h"
 
 namespace cruller::sim::eu {
 
 class Observer {
  public:
-  explicit Observer(const Launch& launch);
+  Observer(const Launch& launch, const Span& scratch) : launch_(launch), scratch_(scratch) {}
 
   // The first step of every instruction in an observed program.
   static Handler handler();
@@ -26,7 +27,10 @@ class Observer {
   // Closes the account of the last instruction, when the thread stops for any reason.
   void finish_instruction(Thread& thread);
 
-  const Counters& counters() const { return counters_; }
+  void finish_group(std::span<timing::ThreadClock> clocks);
+
+  void merge(const Observer& other);
+  Counters counters() const;
 
  private:
   static void begin_instruction(Thread& thread, const Step& step);
@@ -35,11 +39,12 @@ class Observer {
   const Launch& launch_;
   Span scratch_;
   Counters counters_;
+  timing::LaunchClock clock_;
 
   // Of the instruction that is running.
   std::optional<uint32_t> instruction_;
   uint32_t active_ = 0;
-  isa::Message message_;
+  std::optional<isa::Message> message_;  // If its descriptors were in registers.
   std::vector<uintptr_t> lines_;
   unsigned other_lines_ = 0;
 };

@@ -11,13 +11,13 @@
 #include "sim/eu/observer.h"
 #include "sim/eu/rules.h"
 #include "sim/eu/thread.h"
+#include "sim/rules/instruction_rules.h"
 
 namespace cruller::sim::eu {
 namespace {
 
 using isa::Opcode;
 
-constexpr unsigned kPrefetchBytes = 128;
 constexpr size_t kCachedInstructions = 1 << 20;
 
 // A handler calls the next one. Unoptimised builds keep those frames, so every so often a step returns instead.
@@ -43,6 +43,7 @@ bool host_has_avx2() {
 }  // namespace
 
 Program::Program(const Target& target, std::span<const uint8_t> code) : target_(target) {
+  check_program(*target.platform, code);
   decode(code);
   steps_.reserve(instructions_.size() * 2);
   std::vector<size_t> branches;
@@ -91,7 +92,10 @@ void Program::decode(std::span<const uint8_t> code) {
 }
 
 void Program::translate(const isa::Instruction& instruction) {
-  if (target_.observed) add_step(Observer::handler());
+  if (target_.observed) {
+    add_step(Observer::handler());
+    costs_.push_back(timing::cost_of(instruction));
+  }
   if (instruction.opcode == Opcode::Illegal) {
     add_step(run_illegal);
     return;
@@ -153,6 +157,12 @@ const Step* Program::step_at(int64_t offset) const {
   return found != nullptr ? &steps_[found->first_step] : nullptr;
 }
 
+// MEDIA_VFE_STATE cannot say "no scratch", but drivers that keep private arrays there never give it offset 0.
+Span Program::scratch(const Launch& launch) const {
+  const bool is_used = has_scratch_messages_ || (has_stateless_messages_ && launch.scratch_offset != 0);
+  return is_used ? launch.memory->peek(launch.general_state.base + launch.scratch_offset) : Span{};
+}
+
 std::string Program::describe(uint32_t instruction) const {
   const Located& located = instructions_[instruction];
   return fmt::format("L{}: {}", located.offset, isa::to_string(target_.platform->isa, located.instruction, located.offset));
@@ -188,9 +198,6 @@ std::shared_ptr<const Program> Program::of(const Launch& launch) {
     cache.instructions += program->instructions_.size();
   }
   launch.memory->range(address, program->code_.size(), Access::Instruction);
-  if (launch.memory->peek(address + program->code_.size() + kPrefetchBytes - 1).empty()) {
-    throw Violation(kCodePadding, "the EU fetches 128 bytes past the end of a kernel, and no object is there");
-  }
   return program;
 }
 

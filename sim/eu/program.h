@@ -9,6 +9,7 @@
 
 #include "sim/eu/launch.h"
 #include "sim/eu/step.h"
+#include "sim/timing/cost.h"
 
 namespace cruller::sim::eu {
 
@@ -41,7 +42,11 @@ class Program {
   const isa::Instruction& instruction_of(const Step& step) const { return instructions_[step.instruction].instruction; }
   uint32_t offset_of(const Step& step) const { return instructions_[step.instruction].offset; }
 
-  bool may_use_scratch() const { return may_use_scratch_; }
+  // Only of an observed program.
+  const timing::Cost& cost_of(uint32_t instruction) const { return costs_[instruction]; }
+
+  // The object that holds the launch's scratch, if this kernel may use it.
+  Span scratch(const Launch& launch) const;
 
   // Null unless an instruction starts there.
   const Step* step_at(int64_t offset) const;
@@ -52,7 +57,7 @@ class Program {
   // For the translation. A reference to a step lasts until the next is added.
   Step& add_step(Handler handler);
   Step& last_step() { return steps_.back(); }
-  void note_stateless_access() { may_use_scratch_ = true; }
+  void note_stateless_message(bool is_scratch) { (is_scratch ? has_scratch_messages_ : has_stateless_messages_) = true; }
   template <typename T>
   const T* keep(const T& table) {
     return static_cast<const T*>(tables_.emplace_back(std::make_shared<const T>(table)).get());
@@ -68,9 +73,11 @@ class Program {
   std::vector<uint8_t> code_;
   std::vector<Located> instructions_;
   std::vector<Step> steps_;
+  std::vector<timing::Cost> costs_;
   std::vector<std::shared_ptr<const void>> tables_;
   uint32_t translating_ = 0;
-  bool may_use_scratch_ = false;
+  bool has_scratch_messages_ = false;
+  bool has_stateless_messages_ = false;
 };
 
 // Each adds the steps of one instruction.

@@ -10,9 +10,7 @@ inline constexpr Rule kBranchTarget{"branch-target", "Ivy Bridge PRM vol4 part3,
 inline constexpr Rule kBranchWidth{"branch-width", "Ivy Bridge PRM vol4 part3, 6.14 break and 6.62 while"};
 inline constexpr Rule kMissingJoin{"missing-join", "IGC, visa/FlowGraph.cpp, processGoto"};
 inline constexpr Rule kLostChannels{"lost-channels", "Ivy Bridge PRM vol4 part3, 6.2 Evaluate Write Enable"};
-inline constexpr Rule kHalvesOverlap{"halves-overlap", "Mesa 24.3, brw_fs_reg_allocate.cpp, setup_inst_interference"};
 inline constexpr Rule kIndirectAlignment{"indirect-alignment", "Ivy Bridge PRM vol4 part3, 3.3.6 Region Addressing"};
-inline constexpr Rule kCodePadding{"code-padding", "Ivy Bridge PRM vol4 part3, 3.9 Instruction Prefetch"};
 inline constexpr Rule kMessageLength{"message-length", "Ivy Bridge PRM vol4 part3, 4.4.2 Malformed Message"};
 inline constexpr Rule kMessageHeader{"message-header", "IGC, MessageDecoderHDC.cpp"};
 inline constexpr Rule kMessageKind{"message-kind", "Mesa 24.3, brw_eu_defines.h; IGC, MessageDecoderHDC.cpp"};
@@ -20,7 +18,7 @@ inline constexpr Rule kAddressAlignment{"address-alignment", "IGC, documentation
 inline constexpr Rule kSurfaceKind{"surface-kind", "Broxton PRM vol2c, RENDER_SURFACE_STATE"};
 inline constexpr Rule kScratchBounds{"scratch-bounds", "Ivy Bridge PRM vol2 part2, 1.5.1.10.5 Scratch Space"};
 inline constexpr Rule kNoLocalMemory{"no-local-memory", "Broxton PRM vol2c, INTERFACE_DESCRIPTOR_DATA"};
-inline constexpr Rule kLocalMemoryIndex{"local-memory-index", "Mesa 24.3, elk_fs.cpp, run_cs"};
+inline constexpr Rule kLocalMemoryIndex{"local-memory-index-value", "Mesa 24.3, elk_fs.cpp, run_cs"};
 inline constexpr Rule kStatelessBytes{"stateless-byte-scatter", "Broadwell PRM vol15, Workarounds"};
 inline constexpr Rule kConstantDwords{"constant-cache-dwords", "Beignet, gen_insn_selection.cpp (Bay Trail)"};
 inline constexpr Rule kBarrierId{"barrier-id", "Ivy Bridge PRM vol4 part2, Message Gateway, BarrierMsg"};

@@ -160,7 +160,7 @@ void translate_send(Program& program, const isa::Instruction& instruction) {
   if (message.descriptor_in_register || message.extended_descriptor_in_register) return;
 
   const Send* send = program.keep(decode_send(*program.target().platform, instruction, message, step.instruction));
-  if (send->space == Space::Stateless32) program.note_stateless_access();
+  if (send->space == Space::Stateless32) program.note_stateless_message(send->is_scratch);
   bool is_first = true;
   make_steps(program.target(), send, step, [&](const Step& made) {
     (std::exchange(is_first, false) ? program.last_step() : program.add_step(made.run)) = made;

@@ -9,6 +9,10 @@
 #include "hw/platform.h"
 #include "sim/eu/step.h"
 
+namespace cruller::sim::timing {
+class ThreadClock;
+}
+
 namespace cruller::sim::eu {
 
 class Ports;
@@ -82,6 +86,7 @@ struct Thread {
   Barrier* barrier;
   Ports* ports;
   Observer* observer;
+  timing::ThreadClock* timing;
   const Program* program;
   const Launch* launch;
 
