@@ -4,6 +4,8 @@ cruller_component(sim_rules rules cruller_sim_machine cruller_sim_memory cruller
 cruller_component(sim_timing timing cruller_isa)
 cruller_component(sim_sampler sampler cruller_sim_memory)
 cruller_component(sim_eu eu cruller_sim_rules cruller_sim_timing Threads::Threads)
+# Host vectors cross only inlined calls, and each rounding that the kernel asks for must happen.
+target_compile_options(cruller_sim_eu PRIVATE -Wno-psabi -ffp-contract=off -fno-math-errno -fno-strict-aliasing)
 cruller_component(sim_commands commands cruller_sim_eu cruller_sim_sampler)
 cruller_component(sim_i915 i915 cruller_sim_commands Threads::Threads)
 add_subdirectory(shim)

@@ -34,7 +34,9 @@ Value float_constant(Type type, double value) {
 class Translator {
  public:
   explicit Translator(Builder& builder)
-      : builder_(builder), instruction_(builder.instruction()), sources_(instruction_.src.data(), instruction_.source_count()) {}
+      : builder_(builder),
+        instruction_(builder.instruction()),
+        sources_(instruction_.src.data(), instruction_.source_count()) {}
 
   void translate() {
     switch (instruction_.opcode) {
@@ -104,7 +106,8 @@ class Translator {
     }
     const Type signed_type = value.bytes() == 8 ? Type::Q : Type::D;
     const auto negated = [&] { return builder_.apply(Integer::Subtract, {Value::immediate(signed_type, 0), value}); };
-    if (operand.absolute && isa::is_signed_integer(operand.type)) value = builder_.apply(Integer::Max, {negated(), value});
+    if (operand.absolute && isa::is_signed_integer(operand.type))
+      value = builder_.apply(Integer::Max, {negated(), value});
     if (operand.negate) {
       const bool inverts = instruction_.is(isa::kLogic) && builder_.platform().isa >= hw::Isa::Gen8;
       value = inverts ? inverted(value) : negated();
@@ -148,7 +151,9 @@ class Translator {
       return builder_.apply(Integer::ShiftLeft, {source(0, type), count});
     }
     const bool is_signed = instruction_.opcode == Opcode::Asr && isa::is_signed_integer(operand.type);
-    const auto type_of = [&](bool wide) { return is_signed ? (wide ? Type::Q : Type::D) : unsigned_type(wide ? 8 : 4); };
+    const auto type_of = [&](bool wide) {
+      return is_signed ? (wide ? Type::Q : Type::D) : unsigned_type(wide ? 8 : 4);
+    };
     const Value value = builder_.convert(source(0, type_of(isa::size_bytes(operand.type) == 8)), type_of(is_qword));
     return builder_.apply(Integer::ShiftRight, {value, source(1, value.type)});
   }
@@ -165,7 +170,9 @@ class Translator {
 
   Value compute_integer() {
     const Type type = wrapping_type();
-    const auto dword = [&](unsigned index) { return isa::is_signed_integer(sources_[index].type) ? Type::D : Type::UD; };
+    const auto dword = [&](unsigned index) {
+      return isa::is_signed_integer(sources_[index].type) ? Type::D : Type::UD;
+    };
     const auto unary = [&](Integer operation) { return builder_.apply(operation, {source(0, dword(0))}).as(Type::UD); };
     const auto ternary = [&](Integer operation) {
       return builder_.apply(operation, {source(0, dword(2)), source(1, dword(2)), source(2, dword(2))});
@@ -261,7 +268,8 @@ class Translator {
 
   void select() {
     const Condition condition = instruction_.condition;
-    const bool is_raw = condition == Condition::None && sources_[0].type == sources_[1].type && !any_source(has_modifier);
+    const bool is_raw =
+        condition == Condition::None && sources_[0].type == sources_[1].type && !any_source(has_modifier);
     if (is_raw) return finish(builder_.select(builder_.read(sources_[0]), builder_.read(sources_[1])), false);
     builder_.set_arithmetic(condition != Condition::None);
     const bool wraps = condition == Condition::None && !on_floats();
@@ -294,7 +302,8 @@ class Translator {
       // Both are an OR of two tests. cmpn holds if the second source is a NaN, except that .ne then does not.
       const bool is_unordered = condition == Condition::Unordered;
       const bool inverts = condition == Condition::NotEqual;
-      const Value first = is_unordered ? truth(Condition::NotEqual, a, a) : truth(inverts ? Condition::Equal : condition, a, b);
+      const Value first =
+          is_unordered ? truth(Condition::NotEqual, a, a) : truth(inverts ? Condition::Equal : condition, a, b);
       a = builder_.apply(Integer::Or, {first, truth(Condition::NotEqual, b, b)});
       b = Value::immediate(Type::D, 0);
       condition = inverts ? Condition::Equal : Condition::NotEqual;
@@ -317,7 +326,8 @@ class Translator {
     const bool adds = instruction_.opcode == Opcode::Addc;
     const auto operand = [&](unsigned index) { return builder_.convert(source(index, Type::UD), Type::UQ); };
     const Value total = builder_.apply(adds ? Integer::Add : Integer::Subtract, {operand(0), operand(1)});
-    builder_.write(accumulator(), builder_.apply(Integer::ShiftRight, {total, Value::immediate(Type::UQ, adds ? 32 : 63)}));
+    builder_.write(accumulator(),
+                   builder_.apply(Integer::ShiftRight, {total, Value::immediate(Type::UQ, adds ? 32 : 63)}));
     write_result(total, true);
   }
 
@@ -333,7 +343,8 @@ class Translator {
   void divide_integers() {
     const Type type = isa::is_signed_integer(sources_[0].type) ? Type::D : Type::UD;
     if (instruction_.math != MathFunction::IntDivide) {
-      return finish(binary(instruction_.math == MathFunction::IntQuotient ? Integer::Quotient : Integer::Remainder, type));
+      return finish(
+          binary(instruction_.math == MathFunction::IntQuotient ? Integer::Quotient : Integer::Remainder, type));
     }
     const Value remainder = binary(Integer::Remainder, type);
     finish(binary(Integer::Quotient, type));

@@ -32,7 +32,8 @@ unsigned align16_channel(const Operand& operand, unsigned lane) {
 }
 
 void check_in_registers(unsigned offset, const Operand& operand) {
-  if (offset + isa::size_bytes(operand.type) > (operand.is_general() ? storage::kGeneralBytes : storage::kTemporaries)) {
+  if (offset + isa::size_bytes(operand.type) >
+      (operand.is_general() ? storage::kGeneralBytes : storage::kTemporaries)) {
     throw Violation(kIllegalInstruction, "an operand runs past the end of its register file");
   }
 }
@@ -275,7 +276,8 @@ Value Builder::read_region(const Operand& operand, uint16_t base) {
     is_regular = is_regular && offsets.bytes[lane] == offsets.bytes[0] + lane * pitch;
   }
   const uint16_t start = offsets.bytes[0];
-  if (is_regular && (pitch == 0 || pitch == bytes)) return {.type = operand.type, .offset = start, .is_scalar = pitch == 0};
+  if (is_regular && (pitch == 0 || pitch == bytes))
+    return {.type = operand.type, .offset = start, .is_scalar = pitch == 0};
   if (const Handlers extract = extract_handlers(pitch, bytes); is_regular && pitch <= 8 && extract.one != nullptr) {
     const Value wide{.offset = static_cast<uint16_t>(start - start % pitch)};
     return apply(extract, operand.type, {wide, Value::immediate(Type::UQ, start % pitch * 8)});
@@ -292,7 +294,8 @@ LaneOffsets Builder::indirect_offsets(const Operand& operand, bool is_destinatio
   for (unsigned index = 0; index < lane_count_; ++index) {
     const unsigned lane = first_lane_ + index;
     const bool per_row = !is_destination && operand.region.vertical == isa::kAddressPerRow;
-    offsets.address_subregisters[index] = (operand.address_subregister + (per_row ? lane / operand.region.width : 0)) % 16;
+    offsets.address_subregisters[index] =
+        (operand.address_subregister + (per_row ? lane / operand.region.width : 0)) % 16;
     offsets.bytes[index] =
         static_cast<uint16_t>(is_destination ? lane * operand.region.horizontal * isa::size_bytes(operand.type)
                                              : source_lane_bytes(instruction_, operand, lane));
@@ -309,14 +312,16 @@ Value Builder::read_wide_accumulator(const Operand& operand) const {
 // It lines up with the destination. Source: Ivy Bridge PRM vol4 part3, 3.3.3.5; IGC, HWConformity::fixAcc.
 Operand Builder::implicit_accumulator(Type type) const {
   Operand accumulator = isa::reg(File::Accumulator, 0, 0, type, {1, 1, 1});
-  if (instruction_.dst.is_general() && !instruction_.dst.indirect) accumulator.offset_bytes = instruction_.dst.offset_bytes;
+  if (instruction_.dst.is_general() && !instruction_.dst.indirect)
+    accumulator.offset_bytes = instruction_.dst.offset_bytes;
   if (type == Type::F && instruction_.exec_size <= 8) accumulator.number = instruction_.first_lane / 8 % 2;
   return accumulator;
 }
 
 Value Builder::read(const Operand& operand) {
   if (operand.is_immediate()) {
-    return isa::is_packed_vector(operand.type) ? read_packed(operand) : Value::immediate(operand.type, operand.immediate);
+    return isa::is_packed_vector(operand.type) ? read_packed(operand)
+                                               : Value::immediate(operand.type, operand.immediate);
   }
   if (operand.is_null()) return temporary(operand.type);
   if (operand.indirect) {

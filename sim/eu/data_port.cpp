@@ -189,7 +189,8 @@ void atomic(Thread& thread, const Step& step) {
     std::byte* host = locate(thread, send, addresses[lane], sizeof(T));
     if (host == nullptr) return;
     check_alignment(send, addresses[lane]);
-    if (reinterpret_cast<uintptr_t>(host) % sizeof(T) != 0) throw Violation(kAddressAlignment, "the surface is misaligned");
+    if (reinterpret_cast<uintptr_t>(host) % sizeof(T) != 0)
+      throw Violation(kAddressAlignment, "the surface is misaligned");
     const auto a = thread.read<T>(send.data + lane * sizeof(T));
     const auto b = thread.read<T>(send.data + send.channel_bytes() + lane * sizeof(T));
     results[lane] = apply_atomic(operation, *reinterpret_cast<T*>(host), a, b);

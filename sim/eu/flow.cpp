@@ -136,7 +136,8 @@ const Step* run_jmpi_register(Thread& thread, const Step* step) {
 }
 
 const Step* call(Thread& thread, const Step* step, const Step* target) {
-  const uint32_t calling = step->mask == Mask::All ? (is_taken(thread, *step) ? active(thread) : 0) : all_agreeing(thread, *step);
+  const uint32_t calling =
+      step->mask == Mask::All ? (is_taken(thread, *step) ? active(thread) : 0) : all_agreeing(thread, *step);
   if (calling == 0) return step + 1;
   const auto return_address = static_cast<uint32_t>(thread.launch->kernel_offset + thread.program->offset_of(step[1]));
   thread.write(step->dst, std::array<uint32_t, 2>{return_address, thread.call_mask});
@@ -153,7 +154,8 @@ const Step* run_call_register(Thread& thread, const Step* step) {
 }
 
 const Step* run_ret(Thread& thread, const Step* step) {
-  const uint32_t returning = step->mask == Mask::All ? (is_taken(thread, *step) ? active(thread) : 0) : all_agreeing(thread, *step);
+  const uint32_t returning =
+      step->mask == Mask::All ? (is_taken(thread, *step) ? active(thread) : 0) : all_agreeing(thread, *step);
   const auto [address, outer_mask] = thread.read<std::array<uint32_t, 2>>(step->src[0]);
   const Step* target = step_at(thread, step, address - static_cast<uint32_t>(thread.launch->kernel_offset));
   park(thread, returning, target);

@@ -28,7 +28,8 @@ void fill_with_garbage(std::span<std::byte> bytes, uint64_t seed) {
     return garbage;
   }();
   for (size_t at = 0; at < bytes.size(); at += kPieceBytes) {
-    std::memcpy(&bytes[at], &kGarbage[seed++ % kStarts * kLineBytes / 8], std::min<size_t>(kPieceBytes, bytes.size() - at));
+    std::memcpy(&bytes[at], &kGarbage[seed++ % kStarts * kLineBytes / 8],
+                std::min<size_t>(kPieceBytes, bytes.size() - at));
   }
 }
 
@@ -49,9 +50,11 @@ Host::Host(const Launch& the_launch, const Program& the_program)
 
 unsigned groups_per_subslice(const Launch& launch) {
   size_t groups = ~0U;
-  for (const auto& ids : launch.thread_ids_by_subslice) groups = std::min(groups, ids.size() / launch.threads_per_group);
+  for (const auto& ids : launch.thread_ids_by_subslice)
+    groups = std::min(groups, ids.size() / launch.threads_per_group);
   if (launch.barrier_enabled) groups = std::min<size_t>(groups, kBarriersPerSubslice);
-  if (launch.local_memory_bytes != 0) groups = std::min<size_t>(groups, kLocalMemoryPerSubslice / launch.local_memory_bytes);
+  if (launch.local_memory_bytes != 0)
+    groups = std::min<size_t>(groups, kLocalMemoryPerSubslice / launch.local_memory_bytes);
   return static_cast<unsigned>(groups);
 }
 
@@ -64,8 +67,11 @@ Group::Group(Host& host, unsigned place) : host_(host), launch_(host.launch) {
   const auto subslices = static_cast<unsigned>(launch_.thread_ids_by_subslice.size());
   const unsigned rank = place / subslices;
   subslice_ = subslices - 1 - place % subslices;
-  thread_ids_ = launch_.thread_ids_by_subslice[subslice_].last((rank + 1) * launch_.threads_per_group).first(launch_.threads_per_group);
-  local_memory_index_ = (kLocalMemoryPerSubslice - (rank + 1) * launch_.local_memory_bytes) / kLocalMemoryIndexUnit % 16;
+  thread_ids_ = launch_.thread_ids_by_subslice[subslice_]
+                    .last((rank + 1) * launch_.threads_per_group)
+                    .first(launch_.threads_per_group);
+  local_memory_index_ =
+      (kLocalMemoryPerSubslice - (rank + 1) * launch_.local_memory_bytes) / kLocalMemoryIndexUnit % 16;
   barrier_.id = (0xdfU - rank % kBarriersPerSubslice) << 24 & launch_.platform->barrier_id_mask;
 
   local_storage_.resize(launch_.local_memory_bytes + kLineBytes);
@@ -101,11 +107,13 @@ void Group::start(uint64_t number) {
 // Source: Ivy Bridge PRM vol2 part2, 1.7.1.5 GPGPU Thread.
 void Group::write_payload(Thread& thread) const {
   constexpr uint32_t kUrbHandle = 0x1c0;
-  const auto scratch = static_cast<uint32_t>(launch_.scratch_offset + uint64_t{thread.hardware_id} * launch_.scratch_bytes);
+  const auto scratch =
+      static_cast<uint32_t>(launch_.scratch_offset + uint64_t{thread.hardware_id} * launch_.scratch_bytes);
   const auto dispatch_count = static_cast<uint32_t>(thread.number % 255 + 1);
-  thread.write(0, std::array<uint32_t, 8>{local_memory_index_ << 24 | kUrbHandle, id_[0], barrier_.id | dispatch_count << 16,
-                                          launch_.sampler_state_offset | launch_.scratch_field, launch_.binding_table_offset,
-                                          scratch | thread.hardware_id, id_[1], id_[2]});
+  thread.write(
+      0, std::array<uint32_t, 8>{local_memory_index_ << 24 | kUrbHandle, id_[0], barrier_.id | dispatch_count << 16,
+                                 launch_.sampler_state_offset | launch_.scratch_field, launch_.binding_table_offset,
+                                 scratch | thread.hardware_id, id_[1], id_[2]});
   const size_t own_bytes = launch_.per_thread_data.size() / launch_.threads_per_group;
   std::array blocks = {launch_.cross_thread_data, launch_.per_thread_data.subspan(thread.index * own_bytes, own_bytes)};
   if (!launch_.cross_thread_data_first) std::swap(blocks[0], blocks[1]);
@@ -140,8 +148,9 @@ std::unique_ptr<Thread> Group::dispatch(uint32_t index) {
   fill_with_garbage({thread.storage, storage::kGarbageBytes}, random_ + index);
   write_payload(thread);
   const bool hides_local_memory = launch_.platform->has(hw::kLocalMemoryIndexInState);
-  thread.write(storage::kState, std::array<uint32_t, 8>{subslice_ << 12, (local_memory_index_ ^ hides_local_memory) << 8,
-                                                        thread.dispatch_mask, thread.dispatch_mask});
+  thread.write(storage::kState,
+               std::array<uint32_t, 8>{subslice_ << 12, (local_memory_index_ ^ hides_local_memory) << 8,
+                                       thread.dispatch_mask, thread.dispatch_mask});
   const uint32_t mode = launch_.rounding_mode << control::kRoundingShift |
                         (launch_.keeps_float_denormals ? control::kKeepFloatDenormals : 0) |
                         (launch_.alternate_float_mode ? control::kAlternateFloatMode : 0) |
@@ -197,8 +206,8 @@ uint64_t Group::run_round() {
 }
 
 std::string Group::describe(const Thread& thread) const {
-  return fmt::format("{} of the launch; {} of work-group ({}, {}, {}); channels {:#x} active", thread.number, thread.index,
-                     id_[0], id_[1], id_[2], thread.masks[0]);
+  return fmt::format("{} of the launch; {} of work-group ({}, {}, {}); channels {:#x} active", thread.number,
+                     thread.index, id_[0], id_[1], id_[2], thread.masks[0]);
 }
 
 std::string Group::describe() const {

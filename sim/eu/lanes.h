@@ -24,7 +24,8 @@ using Lanes = typename VectorOf<T, N>::Type;
 // The unsigned integer as large as T.
 template <typename T>
 using BitsOf = std::conditional_t<
-    sizeof(T) == 1, uint8_t, std::conditional_t<sizeof(T) == 2, uint16_t, std::conditional_t<sizeof(T) == 4, uint32_t, uint64_t>>>;
+    sizeof(T) == 1, uint8_t,
+    std::conditional_t<sizeof(T) == 2, uint16_t, std::conditional_t<sizeof(T) == 4, uint32_t, uint64_t>>>;
 
 template <typename T>
 [[gnu::always_inline]] inline T load_bytes(const void* from) {

@@ -93,7 +93,8 @@ class Dispatcher {
       idle.push_back(std::move(resident[index]));
       resident.erase(resident.begin() + static_cast<ptrdiff_t>(index));
     };
-    for (size_t turn = 0; !stopped_.load(std::memory_order_relaxed) && (!resident.empty() || admit(host, resident, idle));) {
+    for (size_t turn = 0;
+         !stopped_.load(std::memory_order_relaxed) && (!resident.empty() || admit(host, resident, idle));) {
       if (launch_.cancel != nullptr && *launch_.cancel) throw GpuHang("the launch was cancelled");
       const uint64_t stalled = resident.front()->instructions_since_progress();
       if (stalled > launch_.options.hang_instructions) {
@@ -166,7 +167,8 @@ Outcome run(const Launch& launch) {
   };
   try {
     const size_t payload = launch.cross_thread_data.size() + launch.per_thread_data.size() / launch.threads_per_group;
-    if (payload + hw::kRegisterBytes > storage::kGeneralBytes) throw Violation(kUnsupported, "constants that run past r127");
+    if (payload + hw::kRegisterBytes > storage::kGeneralBytes)
+      throw Violation(kUnsupported, "constants that run past r127");
     if (launch.options.traced_thread) fmt::print(stderr, "trace of {}\n", name());
     const std::shared_ptr<const Program> program = Program::of(launch);
     return {.counters = Dispatcher(launch, *program).run()};

@@ -74,10 +74,11 @@ class Decoder {
     const auto [first, second] = send_.payloads;
     response_bytes = align_up(response_bytes, kRegisterBytes);
     if (first.bytes + second.bytes != static_cast<int>(wanted) || send_.response.bytes != response_bytes) {
-      throw Violation(kMessageLength,
-                      fmt::format("the message takes {} registers and returns {}, but its descriptor says {} and {}",
-                                  wanted / kRegisterBytes, response_bytes / kRegisterBytes,
-                                  (first.bytes + second.bytes) / kRegisterBytes, send_.response.bytes / kRegisterBytes));
+      throw Violation(
+          kMessageLength,
+          fmt::format("the message takes {} registers and returns {}, but its descriptor says {} and {}",
+                      wanted / kRegisterBytes, response_bytes / kRegisterBytes,
+                      (first.bytes + second.bytes) / kRegisterBytes, send_.response.bytes / kRegisterBytes));
     }
     send_.needs_joined_payload =
         second.bytes != 0 && first.bytes != header_bytes && first.bytes != header_bytes + address_bytes;

@@ -61,8 +61,8 @@ struct Send {
   unsigned reach_bytes() const { return channel_offsets[channel_count - 1] + element_bytes; }
 };
 
-// The descriptors are the instruction's own, or what it found in a0. `salt` spreads stateless messages over the windows.
-// Throws a Violation for a message that is malformed or unknown.
+// The descriptors are the instruction's own, or what it found in a0. `salt` spreads stateless messages over the
+// windows. Throws a Violation for a message that is malformed or unknown.
 Send decode_send(const hw::Platform& platform, const isa::Instruction& instruction, const isa::Message& message,
                  unsigned salt);
 

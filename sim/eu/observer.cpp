@@ -82,8 +82,9 @@ void Observer::trace(Thread& thread) const {
   std::string text = fmt::format("{:08x} {}\n", active_, thread.program->describe(*instruction_));
   if (dst.is_general() && !dst.indirect) {
     const unsigned reach = ((instruction.exec_size - 1) * dst.region.horizontal + 1) * isa::size_bytes(dst.type);
-    const unsigned count = instruction.is(isa::kSend) ? hw::msg::kResponseRegisters.get(message_.value_or(instruction.message).descriptor)
-                                                      : divide_up(dst.offset_bytes + reach, hw::kRegisterBytes);
+    const unsigned count = instruction.is(isa::kSend)
+                               ? hw::msg::kResponseRegisters.get(message_.value_or(instruction.message).descriptor)
+                               : divide_up(dst.offset_bytes + reach, hw::kRegisterBytes);
     for (unsigned number = dst.number; number < std::min(dst.number + count, hw::kRegisterCount); ++number) {
       text += fmt::format("{:>13}", fmt::format("r{}", number));
       for (const uint32_t dword : thread.read<std::array<uint32_t, 8>>(number * hw::kRegisterBytes)) {

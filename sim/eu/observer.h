@@ -8,7 +8,7 @@
 
 #include "sim/eu/launch.h"
 #include "sim/eu/thread.h"
-#include "sim/timing/thread_clock.h"
+#include "sim/timing/clocks.h"
 
 namespace cruller::sim::eu {
 

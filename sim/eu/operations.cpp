@@ -156,7 +156,9 @@ struct Compare {
   [[gnu::always_inline]] static inline void run(Thread& thread, const Step& step) {
     const auto a = flush_denormals<T, N>(thread, load_source<T, N>(thread, step, 0));
     const auto b = flush_denormals<T, N>(thread, load_source<T, N>(thread, step, 1));
-    uint32_t truths = collect_bits<N>(kRelation == Relation::Equal ? a == b : kRelation == Relation::Less ? a < b : a <= b);
+    uint32_t truths = collect_bits<N>(kRelation == Relation::Equal  ? a == b
+                                      : kRelation == Relation::Less ? a < b
+                                                                    : a <= b);
     if (step.invert) truths = ~truths;
     thread.mask(Mask::Choice) = truths << step.first_channel;
     if (step.dst == 0) return;

@@ -37,11 +37,13 @@ Heap Ports::read_surface(uint8_t index) const {
     return launch_.memory->bytes(launch_.surface_state.base + offset, dwords * 4, Access::State);
   };
   const auto entry = hw::Packed<Entry>::read(isa, state_at(launch_.binding_table_offset + index * 4, 1));
-  const auto state = hw::Packed<State>::read(isa, state_at(entry.get(Entry::kSurfaceStatePointer), State::kDwords[isa]));
+  const auto state =
+      hw::Packed<State>::read(isa, state_at(entry.get(Entry::kSurfaceStatePointer), State::kDwords[isa]));
   const uint64_t type = state.get(State::kSurfaceType);
   if (type == State::Null) return {0, 0};
   if (type != State::Buffer) {
-    throw Violation(kSurfaceKind, fmt::format("surface {} is of type {}, and this message needs a buffer", index, type));
+    throw Violation(kSurfaceKind,
+                    fmt::format("surface {} is of type {}, and this message needs a buffer", index, type));
   }
   const bool is_raw = state.get(State::kSurfaceFormat) == State::kRawFormat;
   const uint64_t pitch = is_raw ? 1 : state.get(State::kSurfacePitch) + 1;
@@ -72,7 +74,8 @@ std::byte* Ports::move_window(const Send& send, uint64_t address, unsigned bytes
   if (send.space != Space::Stateless64 && address + bytes > bounds.size_bytes) return nullptr;
 
   // Naming no more than the surface lets the flush rules tell apart two buffers in one object.
-  Span span = send.space == Space::Surface ? launch_.memory->range(bounds.base, bounds.size_bytes, send.access) : Span{};
+  Span span =
+      send.space == Space::Surface ? launch_.memory->range(bounds.base, bounds.size_bytes, send.access) : Span{};
   if (!span.contains(bounds.base + address, 1)) span = object_at(bounds.base + address, send.access);
   const uint64_t first = std::max(span.address, bounds.base);
   window = {first - bounds.base, span.address + span.size - first, span.at(first)};

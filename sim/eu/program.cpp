@@ -52,7 +52,8 @@ Program::Program(const Target& target, std::span<const uint8_t> code) : target_(
       Located& located = instructions_[translating_];
       located.first_step = static_cast<uint32_t>(steps_.size());
       translate(located.instruction);
-      if (located.instruction.is(isa::kHasJip) && located.instruction.src[0].is_null()) branches.push_back(steps_.size() - 1);
+      if (located.instruction.is(isa::kHasJip) && located.instruction.src[0].is_null())
+        branches.push_back(steps_.size() - 1);
     }
     for (const size_t branch : branches) {
       translating_ = steps_[branch].instruction;
@@ -119,12 +120,14 @@ void Program::link(Step& step) {
   const isa::Instruction& instruction = branch.instruction;
   const auto target = [&](int32_t distance) {
     const Located* found = find(int64_t{branch.offset} + distance);
-    if (found == nullptr) throw Violation(kBranchTarget, fmt::format("no instruction starts {} bytes from here", distance));
+    if (found == nullptr)
+      throw Violation(kBranchTarget, fmt::format("no instruction starts {} bytes from here", distance));
     return found;
   };
   const Located* jip = target(instruction.jip);
   // An `else` parks its channels at the `endif`, which before Gen8 only JIP names.
-  const bool has_uip = instruction.is(isa::kHasUip) && (instruction.opcode != Opcode::Else || instruction.branch_control);
+  const bool has_uip =
+      instruction.is(isa::kHasUip) && (instruction.opcode != Opcode::Else || instruction.branch_control);
   const Located* uip = has_uip ? target(instruction.uip) : jip;
   if (instruction.opcode == Opcode::Break || instruction.opcode == Opcode::Cont) {
     if (uip->instruction.opcode != Opcode::While) throw Violation(kBranchTarget, "UIP is not the loop's `while`");
@@ -133,7 +136,8 @@ void Program::link(Step& step) {
   if (instruction.opcode == Opcode::Goto) {
     const Located* parks_at = instruction.branch_control ? &branch + 1 : uip;
     if (parks_at->instruction.opcode != Opcode::Join) {
-      throw Violation(kMissingJoin, fmt::format("channels would wait at offset {}, which is no `join`", parks_at->offset));
+      throw Violation(kMissingJoin,
+                      fmt::format("channels would wait at offset {}, which is no `join`", parks_at->offset));
     }
   }
   const auto distance = [&](const Located* to) { return static_cast<int32_t>(steps_.data() + to->first_step - &step); };
@@ -148,7 +152,8 @@ Step& Program::add_step(Handler handler) {
 }
 
 const Program::Located* Program::find(int64_t offset) const {
-  const auto found = std::ranges::lower_bound(instructions_, offset, {}, [](const Located& l) { return int64_t{l.offset}; });
+  const auto found =
+      std::ranges::lower_bound(instructions_, offset, {}, [](const Located& l) { return int64_t{l.offset}; });
   return found != instructions_.end() && found->offset == offset ? &*found : nullptr;
 }
 
@@ -165,7 +170,8 @@ Span Program::scratch(const Launch& launch) const {
 
 std::string Program::describe(uint32_t instruction) const {
   const Located& located = instructions_[instruction];
-  return fmt::format("L{}: {}", located.offset, isa::to_string(target_.platform->isa, located.instruction, located.offset));
+  return fmt::format("L{}: {}", located.offset,
+                     isa::to_string(target_.platform->isa, located.instruction, located.offset));
 }
 
 std::shared_ptr<const Program> Program::of(const Launch& launch) {

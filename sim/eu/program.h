@@ -57,7 +57,9 @@ class Program {
   // For the translation. A reference to a step lasts until the next is added.
   Step& add_step(Handler handler);
   Step& last_step() { return steps_.back(); }
-  void note_stateless_message(bool is_scratch) { (is_scratch ? has_scratch_messages_ : has_stateless_messages_) = true; }
+  void note_stateless_message(bool is_scratch) {
+    (is_scratch ? has_scratch_messages_ : has_stateless_messages_) = true;
+  }
   template <typename T>
   const T* keep(const T& table) {
     return static_cast<const T*>(tables_.emplace_back(std::make_shared<const T>(table)).get());

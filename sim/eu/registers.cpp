@@ -36,8 +36,8 @@ void gather(Thread& thread, const Step& step) {
 
 void scatter(Thread& thread, const Step& step) {
   for_each_lane(thread.enabled(step), [&](unsigned lane) {
-    copy_element(thread.storage + offsets_of(step).bytes[lane], thread.storage + step.src[0] + lane * step.element_bytes,
-                 step.element_bytes);
+    copy_element(thread.storage + offsets_of(step).bytes[lane],
+                 thread.storage + step.src[0] + lane * step.element_bytes, step.element_bytes);
   });
 }
 
@@ -68,7 +68,8 @@ void scatter_indirect(Thread& thread, const Step& step) {
   for_each_lane(thread.enabled(step), [&](unsigned lane) {
     const uint16_t address = indirect_address(thread, step, lane);
     if (address >= storage::kGeneralBytes) return;
-    copy_element(thread.storage + address, thread.storage + step.src[0] + lane * step.element_bytes, step.element_bytes);
+    copy_element(thread.storage + address, thread.storage + step.src[0] + lane * step.element_bytes,
+                 step.element_bytes);
   });
 }
 
@@ -87,7 +88,8 @@ void read_channel_enables(Thread& thread, const Step& step) {
 }
 
 void read_instruction_pointer(Thread& thread, const Step& step) {
-  thread.write(storage::kComputed, static_cast<uint32_t>(thread.launch->kernel_offset + thread.program->offset_of(step)));
+  thread.write(storage::kComputed,
+               static_cast<uint32_t>(thread.launch->kernel_offset + thread.program->offset_of(step)));
 }
 
 void read_timestamp(Thread& thread, const Step&) {

@@ -6,7 +6,8 @@
 namespace cruller::sim::eu {
 
 inline constexpr Rule kIllegalInstruction{"illegal-instruction", "Ivy Bridge PRM vol4 part3, 4.3.1 Illegal Opcode"};
-inline constexpr Rule kBranchTarget{"branch-target", "Ivy Bridge PRM vol4 part3, 4.4.5 Instruction Fetch Out of Bounds"};
+inline constexpr Rule kBranchTarget{"branch-target",
+                                    "Ivy Bridge PRM vol4 part3, 4.4.5 Instruction Fetch Out of Bounds"};
 inline constexpr Rule kBranchWidth{"branch-width", "Ivy Bridge PRM vol4 part3, 6.14 break and 6.62 while"};
 inline constexpr Rule kMissingJoin{"missing-join", "IGC, visa/FlowGraph.cpp, processGoto"};
 inline constexpr Rule kLostChannels{"lost-channels", "Ivy Bridge PRM vol4 part3, 6.2 Evaluate Write Enable"};

@@ -30,7 +30,8 @@ void check_local_memory_index(Thread& thread, const Step& step) {
   thread.current = &step;
   const uint32_t index = thread.read<uint32_t>(storage::kState + 4) >> 8 & 0xf;
   if (index == thread.local_memory) return;
-  throw Violation(kLocalMemoryIndex, fmt::format("sr0.1[11:8] is {}, and r0.0[27:24] was {}", index, thread.local_memory));
+  throw Violation(kLocalMemoryIndex,
+                  fmt::format("sr0.1[11:8] is {}, and r0.0[27:24] was {}", index, thread.local_memory));
 }
 
 void send_image(Thread& thread, const Step& step) {
@@ -65,7 +66,8 @@ void signal_barrier(Thread& thread, const Step& step) {
   if (!launch.barrier_enabled) throw Violation(kBarrierDisabled, "the interface descriptor does not enable barriers");
   const auto id = thread.read<uint32_t>(send_of(step).header + 8);
   if (id != barrier.id) {
-    throw Violation(kBarrierId, fmt::format("dword 2 of the payload is {:#x}, and the group's barrier is {:#x}", id, barrier.id));
+    throw Violation(kBarrierId,
+                    fmt::format("dword 2 of the payload is {:#x}, and the group's barrier is {:#x}", id, barrier.id));
   }
   if (thread.barriers_signalled != barrier.completed) {
     throw Violation(kBarrierOrder, "the thread signals a barrier again before the others have arrived");
@@ -168,7 +170,8 @@ void translate_send(Program& program, const isa::Instruction& instruction) {
 }
 
 void translate_wait(Program& program, const isa::Instruction& instruction) {
-  if (storage_offset(instruction.src[0]) != storage::kNotification) throw Violation(kUnsupported, "waiting on other than n0");
+  if (storage_offset(instruction.src[0]) != storage::kNotification)
+    throw Violation(kUnsupported, "waiting on other than n0");
   program.add_step(wait_for_barrier);
 }
 
