@@ -3,7 +3,7 @@ set(clang_archives CodeGen Frontend Options Driver Parse Sema Serialization APIN
     ASTMatchers AST Edit Lex Support Basic)
 list(TRANSFORM clang_archives REPLACE ".+" "${LLVM_LIBRARY_DIR}/libclang\\0.a")
 
-cruller_component(frontend . cruller_abi cruller_middle ${clang_archives} LLVMBitReader LLVMBitWriter LLVMCoverage
+cruller_component(frontend . cruller_abi cruller_isel cruller_passes ${clang_archives} LLVMBitReader LLVMBitWriter LLVMCoverage
                   LLVMFrontendDriver LLVMFrontendHLSL LLVMFrontendOpenMP LLVMLinker LLVMOption LLVMPlugins LLVMWindowsDriver)
 
 # Clang's base header goes into the compiler, so that an installed Cruller needs no LLVM.

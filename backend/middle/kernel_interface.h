@@ -3,7 +3,6 @@
 
 #include <cstdint>
 #include <map>
-#include <optional>
 #include <tuple>
 #include <vector>
 
@@ -29,10 +28,6 @@ class KernelInterface {
   llvm::Value* constant(llvm::IRBuilderBase& builder, llvm::Type* type, abi::ConstantKind kind, uint32_t index = 0,
                         uint32_t source_offset = 0);
 
-  // A global pointer to the start of the program's data or of the printf buffer, for plain loads,
-  // stores and atomics.
-  llvm::Value* buffer(llvm::IRBuilderBase& builder, abi::SurfaceKind kind);
-
   // Indices in the binding table and the sampler table.
   bool has_room_for(const abi::Surface& surface) const;
   uint32_t surface(abi::SurfaceKind kind, uint32_t argument = 0);
@@ -49,7 +44,7 @@ class KernelInterface {
   std::map<ConstantKey, uint32_t> request_indices_;
 };
 
-// Which buffer a value points to, if it came from KernelInterface::buffer.
-std::optional<abi::SurfaceKind> requested_buffer(const llvm::Value& value);
+// Whether a value is the call through which lowered printf calls get a global pointer to their buffer.
+bool is_printf_buffer(const llvm::Value& value);
 
 }  // namespace cruller::middle

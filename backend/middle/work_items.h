@@ -14,6 +14,7 @@ namespace cruller::middle {
 
 class KernelInterface;
 
-void lower_work_item_functions(llvm::Function& kernel, KernelInterface& interface);
+// With `is_huge` false, no global id reaches 2^31.
+void lower_work_item_functions(llvm::Function& kernel, KernelInterface& interface, bool is_huge);
 
 }  // namespace cruller::middle

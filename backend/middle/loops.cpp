@@ -1,0 +1,76 @@
+#include "backend/middle/loops.h"
+
+#include <llvm/Analysis/AssumptionCache.h>
+#include <llvm/Analysis/SimplifyQuery.h>
+#include <llvm/Analysis/TargetTransformInfo.h>
+#include <llvm/IR/InstIterator.h>
+#include <llvm/Transforms/Utils/LoopRotationUtils.h>
+#include <llvm/Transforms/Utils/LoopSimplify.h>
+#include <llvm/Transforms/Utils/LoopUtils.h>
+
+#include "backend/middle/messages.h"
+#include "backend/middle/passes.h"
+
+namespace cruller::middle {
+namespace {
+
+using namespace llvm;
+
+constexpr unsigned kMaxRotatedHeaderSize = 16;
+
+bool varies_by_itself(const Instruction& instruction) {
+  const std::optional<Intrinsic> intrinsic = called_intrinsic(instruction);
+  if (intrinsic == Intrinsic::LocalId || intrinsic == Intrinsic::Lane || intrinsic == Intrinsic::Atomic) return true;
+  return is_addressed(intrinsic) && memory_of(cast<CallInst>(instruction)) == Memory::Private;
+}
+
+}  // namespace
+
+LoopForest::LoopForest(Function& function) : dominators(function), loops(dominators) {
+  for (Loop* loop : std::vector(loops.begin(), loops.end())) {
+    simplifyLoop(loop, &dominators, &loops, nullptr, nullptr, nullptr, /*PreserveLCSSA=*/false);
+  }
+}
+
+Variance::Variance(Function& function, const LoopForest& forest) {
+  std::vector<const Instruction*> pending;
+  const auto mark = [&](const Instruction& instruction) {
+    if (varying_.insert(&instruction).second) pending.push_back(&instruction);
+  };
+  for (const Instruction& instruction : instructions(function)) {
+    if (varies_by_itself(instruction)) mark(instruction);
+  }
+  while (!pending.empty()) {
+    const Instruction* source = pending.back();
+    pending.pop_back();
+    for (const User* user : source->users()) mark(*cast<Instruction>(user));
+    if (!source->isTerminator()) continue;
+    for (const DomTreeNode* join : forest.dominators.getNode(source->getParent())->children()) {
+      if (!forest.loops.isLoopHeader(join->getBlock())) for_each(join->getBlock()->phis(), mark);
+    }
+  }
+}
+
+void Variance::set_varying(const Value* value, bool is_varying) {
+  if (is_varying) {
+    varying_.insert(value);
+  } else {
+    varying_.erase(value);
+  }
+}
+
+void rotate_loops(Function& function) {
+  LoopForest forest(function);
+  if (forest.loops.empty()) return;
+  const TargetTransformInfo costs(function.getDataLayout());
+  AssumptionCache assumptions(function);
+  for (Loop* loop : forest.loops) formLCSSARecursively(*loop, forest.dominators, &forest.loops, nullptr);
+  const auto outermost_first = forest.loops.getLoopsInPreorder();
+  for (Loop* loop : reverse(outermost_first)) {
+    LoopRotation(loop, &forest.loops, &costs, &assumptions, &forest.dominators, nullptr, nullptr,
+                 SimplifyQuery(function.getDataLayout()), /*RotationOnly=*/true, kMaxRotatedHeaderSize,
+                 /*IsUtilMode=*/false);
+  }
+}
+
+}  // namespace cruller::middle
