@@ -1,0 +1,3 @@
+add_executable(link_and_printf link_and_printf.cpp)
+target_link_libraries(link_and_printf PRIVATE OpenCL::OpenCL)
+set_target_properties(link_and_printf PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})

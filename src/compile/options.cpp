@@ -53,30 +53,36 @@ constexpr std::string_view kStandards[] = {"CL1.0", "CL1.1", "CL1.2", "CL2.0", "
 
 bool is_space(char character) { return character == ' ' || (character >= '\t' && character <= '\r'); }
 
+// The length of the character constant that starts `text`, such as 'a' or '\n', or zero.
+size_t character_constant_length(std::string_view text) {
+  if (!text.starts_with('\'') || text.size() < 3) return 0;
+  if (text[1] != '\\') return text[2] == '\'' ? 3 : 0;
+  constexpr size_t kLongest = 6;  // '\377'
+  const size_t end = text.substr(0, kLongest).find('\'', 3);
+  return end == std::string_view::npos ? 0 : end + 1;
+}
+
 std::string take_word(std::string_view& rest) {
   std::string word;
   char quote = 0;
-  bool keeps_quote = false;
   while (!rest.empty() && (quote || !is_space(rest[0]))) {
     const char character = rest[0];
     const char next = rest.size() > 1 ? rest[1] : '\0';
-    size_t taken = 1;
-    if (character == '\\' && quote == '\'' && keeps_quote && next) {
-      word += rest.substr(0, taken = 2);
+    const bool starts_word = word.empty() || word == "-I" || word == "-D";
+    size_t taken = quote || starts_word ? 0 : character_constant_length(rest);
+    if (taken != 0) {
+      word += rest.substr(0, taken);
     } else if (character == '\\' && quote != '\'' && (next == '"' || (!quote && (next == '\'' || next == ' ')))) {
       word += next;
       taken = 2;
-    } else if (quote ? character == quote : character == '"' || character == '\'') {
-      const bool starts_value = word.empty() || word == "-I" || word == "-D";
-      if (!quote) keeps_quote = character == '\'' && !starts_value;
-      // A lone apostrophe, as in a path, quotes nothing.
-      const bool is_lone = !quote && keeps_quote && !word.starts_with("-D") && word.find('=') == std::string::npos;
-      if (!is_lone) quote = quote ? '\0' : character;
-      if (keeps_quote) word += character;
+    } else if (quote && character == quote) {
+      quote = 0;
+    } else if (!quote && (character == '"' || (character == '\'' && (starts_word || word.back() == '=')))) {
+      quote = character;
     } else {
       word += character;
     }
-    rest.remove_prefix(taken);
+    rest.remove_prefix(std::max<size_t>(taken, 1));
   }
   if (quote) throw OptionError(std::string("a ") + quote + " is not closed in the option '" + word + "'");
   return word;

@@ -26,8 +26,8 @@ class OptionError : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-// Splits at white space. Double quotes group and are removed; so are single quotes around a whole
-// word or path, while others make a character constant. A backslash escapes a quote or a space.
+// Splits at white space. Double quotes group and are removed. So are single quotes around a word
+// or a macro's value, unless they make a character constant. A backslash escapes a quote or a space.
 std::vector<std::string> split_options(std::string_view text);
 
 BuildOptions parse_options(std::string_view text, Stage stage);

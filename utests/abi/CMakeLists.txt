@@ -1,0 +1,1 @@
+cruller_gtest(abi LIBRARIES cruller_abi)

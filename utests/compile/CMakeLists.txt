@@ -1,0 +1,1 @@
+cruller_gtest(compile LIBRARIES cruller_compile)

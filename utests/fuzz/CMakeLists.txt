@@ -1,0 +1,22 @@
+# libFuzzer targets for the parsers that Cruller has of its own. They always run under AddressSanitizer and UBSan.
+if(NOT CMAKE_CXX_COMPILER_ID STREQUAL Clang OR CRULLER_SANITIZE)
+  return()
+endif()
+
+set(parsers include/abi/binary include/abi/envelope include/abi/printf include/abi/printf_fields
+    include/abi/printf_format include/abi/protocol include/abi/serialize include/base/descriptor src/compile/options)
+list(TRANSFORM parsers REPLACE ".+" "${PROJECT_SOURCE_DIR}/\\0.cpp")
+add_library(fuzzed_parsers STATIC ${parsers} fuzz.cpp)
+target_include_directories(fuzzed_parsers PUBLIC ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR})
+target_compile_options(fuzzed_parsers PUBLIC -O1 -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all)
+target_link_options(fuzzed_parsers PUBLIC -fsanitize=fuzzer,address,undefined)
+# The build's own entry for each of these files is enough for the linter.
+set_target_properties(fuzzed_parsers PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+
+foreach(name binary options printf_format printf_records protocol)
+  add_executable(fuzz_${name} ${name}.cpp)
+  target_link_libraries(fuzz_${name} PRIVATE fuzzed_parsers)
+  set_target_properties(fuzz_${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/utests)
+  cruller_test(fuzz_${name} COMMAND $<TARGET_FILE:fuzz_${name}> -seed=1 -runs=10000)
+  cruller_test(fuzz_${name}_long FULL COMMAND $<TARGET_FILE:fuzz_${name}> -max_total_time=600)
+endforeach()
