@@ -20,10 +20,10 @@ def mangled(names: str, parameters: str) -> list[str]:
 
 # Each source and each list is a part. Opening one takes time in proportion to its functions and tables.
 SOURCES = ("powers.cl", "trigonometry.cl", "float.cl", "double.cl", "work_group.cl")
-UNARY = "acos acosh acospi asin asinh asinpi atan atanh atanpi cbrt cosh cospi erf erfc expm1 lgamma log1p sinh sinpi"
+UNARY = "acos acosh acospi asin asinh asinpi atanh atanpi cosh cospi erf erfc expm1 lgamma log1p sinh sinpi tanpi"
 FROM_LIBCLC = (
-    mangled(f"{UNARY} tanh tanpi", "f") + mangled("atan2 atan2pi hypot", "ff"),
-    mangled(f"{UNARY} cos exp exp10 exp2 log log10 log2 sin tan tanh tanpi", "d")
+    mangled(UNARY, "f") + mangled("atan2pi hypot", "ff"),
+    mangled(f"{UNARY} atan cbrt cos exp exp10 exp2 log log10 log2 sin tan tanh", "d")
     + mangled("atan2 atan2pi hypot pow powr", "dd")
     + mangled("pown rootn", "di"),
 )
@@ -39,7 +39,8 @@ class Tools:
 
     def compile(self, source: str) -> str:
         flags = "-cl-std=CL3.0 -target spir64 -O2 -fno-vectorize -fno-slp-vectorize -fno-unroll-loops -S -emit-llvm"
-        return self.run("clang", *flags.split(), "-Wall", "-Wno-unused-function", HERE / source).decode()
+        flags += " -Wall -Wno-unused-function -Xclang -cl-ext=-all,+cl_khr_fp64,+__opencl_c_fp64,+__opencl_c_int64"
+        return self.run("clang", *flags.split(), HERE / source).decode()
 
     def extract(self, libclc: Path, functions: Sequence[str]) -> str:
         keep = "-internalize-public-api-list=" + ",".join(functions)
@@ -52,6 +53,8 @@ def retarget(module: str) -> str:
     module = re.sub(r' "(target-features|frame-pointer|stack-protector-buffer-size)"="[^"]*"', "", module)
     module = re.sub(r", !tbaa !\d+", "", module)
     module = module.replace("addrspace(4)", "addrspace(2)")  # NVPTX's constant memory. We use no generic pointers.
+    # libclc converts huge values and NaNs to table indices, which would make the index poison.
+    module = re.sub(r"(fpto[su]i) (\w+ \S+) to (\w+)", r"call \3 @llvm.\1.sat(\2)", module)
     for name in DEFINITION.findall(module):
         module = module.replace(f"@{name}(", f"@{PREFIX}{name}(")
     # The library is called with the default convention. It calls other built-ins with SPIR's.

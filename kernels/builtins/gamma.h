@@ -21,7 +21,7 @@ OVERLOAD REAL tgamma(REAL x) {
   const REAL nearest = rint(x);
   if (x < 0 && x == nearest) return NAN;
   if (!(x < limit)) return x * INFINITY;
-  if (x < -limit) return fract(x * (REAL)0.5f, &(REAL){0}) < 0.5f ? 0.0f : -0.0f;
+  if (x < -limit) return x - 2 * floor(x * 0.5f) < 1 ? 0.0f : -0.0f;
 
   const REAL z = x - nearest;
   const REAL scale = fabs(x) < 8 ? 1 : sizeof(REAL) == 4 ? 0x1p-90f : (REAL)0x1p-300;

@@ -98,3 +98,20 @@ OVERLOAD float rootn(float x, int n) {
   const float root = with_sign_if_odd(power(fabs(x), y, fma((float)n, -y, 1.0f) * y), x, n);
   return n == 0 || (x < 0 && !(n & 1)) ? NAN : root;
 }
+
+// One step of Newton's method from the hardware's estimate. Scaling keeps the cube in range.
+OVERLOAD float cbrt(float x) {
+  const bool is_small = fabs(x) < 1;
+  const float scaled = fabs(x) * (is_small ? 0x1p48f : 0x1p-48f);
+  const float estimate = native_exp2(native_log2(scaled) * (1.0f / 3));
+  const float square = estimate * estimate;
+  const float root = fma(fma(square, -estimate, scaled), native_recip(3 * square), estimate);
+  return is_positive_and_finite(fabs(x)) ? copysign(root * (is_small ? 0x1p-16f : 0x1p16f), x) : x;
+}
+
+OVERLOAD float tanh(float x) {
+  const float square = x * x;
+  const float series = POLYNOMIAL(square, -0x1.555534p-2f, 0x1.11076p-3f, -0x1.b84338p-5f, 0x1.52503ap-6f, -0x1.768fbep-8f);
+  const float far = fma(native_recip(native_exp2(fabs(x) * (2 * M_LOG2E_F)) + 1), -2.0f, 1.0f);
+  return copysign(fabs(x) < 0.625f ? fma(series * square, x, x) : far, x);
+}

@@ -1,4 +1,4 @@
-// sin, cos and tan of float. libclc's are several times as long, and always pay for huge arguments.
+// The common trigonometric functions of float. libclc's are several times as long.
 #include "common.h"
 
 // Where the three parts of pi stop being enough.
@@ -72,4 +72,28 @@ OVERLOAD float tan(float x) {
                                   0x1.60d73cp-9f, 0x1.3be0ap-7f);
   const float tangent = fma(series * square, reduced.angle, reduced.angle);
   return flip_sign(reduced.count & 1 ? native_recip(-tangent) : tangent, as_uint(x) & 0x80000000);
+}
+
+// For x within 1 of zero.
+HELPER float arctangent(float x) {
+  const float square = x * x;
+  const float series = POLYNOMIAL(square, -0x1.5554dcp-2f, 0x1.9978eep-3f, -0x1.230ab2p-3f, 0x1.b4dffcp-4f,
+                                  -0x1.355458p-4f, 0x1.61f888p-5f, -0x1.0c25cap-6f, 0x1.7ec606p-9f);
+  return fma(series * square, x, x);
+}
+
+OVERLOAD float atan(float x) {
+  const bool is_steep = fabs(x) > 1;
+  const float angle = arctangent(is_steep ? native_recip(fabs(x)) : fabs(x));
+  return copysign(is_steep ? M_PI_2_F - angle : angle, x);
+}
+
+OVERLOAD float atan2(float y, float x) {
+  const bool is_steep = fabs(y) > fabs(x);
+  const float ratio = (is_steep ? fabs(x) : fabs(y)) / (is_steep ? fabs(y) : fabs(x));
+  // Two zeros or two infinities have no ratio.
+  float angle = arctangent(fabs(x) == fabs(y) ? (x == 0 ? 0 : 1) : ratio);
+  if (is_steep) angle = M_PI_2_F - angle;
+  if (as_int(x) < 0) angle = M_PI_F - angle;
+  return copysign(angle, y);
 }

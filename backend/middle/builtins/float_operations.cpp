@@ -64,7 +64,6 @@ class Expander {
     const llvm::SmallVector<Instruction*, 0> all(llvm::make_pointer_range(llvm::instructions(function_)));
     for (Instruction* instruction : llvm::reverse(all)) {
       if (!llvm::isa<llvm::IntrinsicInst, llvm::CastInst, llvm::BinaryOperator>(instruction)) continue;
-      if (instruction->getNumOperands() == 0) continue;
       builder_.SetInsertPoint(instruction);
       if (const std::optional<Expr> result = expand(*instruction)) {
         instruction->replaceAllUsesWith(result->value());

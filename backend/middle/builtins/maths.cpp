@@ -18,6 +18,24 @@ Expr from_library(const Call& call) { return library(call.signature.name, call.o
 Expr half_from_library(const Call& call) { return library(call.signature.name.substr(sizeof "half"), call.operands); }
 Expr call_library(std::string_view name, std::initializer_list<Expr> operands) { return library(name, operands); }
 
+// Several of libclc's functions of double turn -0 into 0.
+Expr keep_zero(Expr x, Expr result) { return x.element() == kDouble ? select(x == 0, x, result) : result; }
+Expr through_origin(const Call& call) { return keep_zero(call[0], from_library(call)); }
+
+Expr is_even(Expr integer) { return trunc(integer * 0.5) * 2 == integer; }
+
+// libclc's zeros of sinpi, cospi and tanpi do not have the specification's signs.
+Expr sinpi(const Call& call) {
+  const Expr sine = from_library(call);
+  return select(sine == 0, copysign(0, call[0]), sine);
+}
+
+Expr tanpi(const Call& call) {
+  const Expr x = call[0];
+  const Expr tangent = from_library(call);
+  return select(tangent == 0, copysign(0, select(is_even(x), x, -x)), tangent);
+}
+
 // Intel's driver, which is conformant, uses the bare instructions for exp2, rsqrt, sqrt and division.
 Expr native_exp2(Expr x) { return hardware(Intrinsic::Exp2, {x}); }
 Expr native_exp(Expr x) { return native_exp2(x * log2e); }
@@ -46,6 +64,16 @@ Expr exponential(Expr x, double ln_base) {
   return select(is_nan(corrected), power, corrected);
 }
 
+// libclc's erfc flushes denormals. By then the asymptotic series is good enough.
+Expr erfc(Expr x) {
+  const Expr square = x * x;
+  const Expr u = 1 / square;
+  const Expr series = mad(mad(mad(mad(u, 105.0 / 16, -15.0 / 8), u, 0.75), u, -0.5), u, 1) / x;
+  const Expr root = exponential(square * -0.5, 1);
+  const Expr tail = fma(series, fma(-x, x, square), series) * std::numbers::inv_sqrtpi * root * root;
+  return select((x > 9) & (x < 11), tail, call_library("erfc", {x}));
+}
+
 // pow(x, 2) is too common to leave to the general code.
 std::optional<Expr> simple_power(Expr x, Expr y) {
   if (y.is_constant(1)) return x;
@@ -53,9 +81,16 @@ std::optional<Expr> simple_power(Expr x, Expr y) {
   return {};
 }
 
+// libclc's powers of double fail on huge exponents, which all give the same result.
+Expr general_power(const Call& call) {
+  const Expr y = call[1];
+  if (y.element() != kDouble) return from_library(call);
+  return call_library(call.signature.name, {call[0], select(is_finite(y), clamp(y, -0x1p70, 0x1p70), y)});
+}
+
 Expr power(const Call& call) {
   const auto simple = simple_power(call[0], call[1]);
-  return simple ? *simple : from_library(call);
+  return simple ? *simple : general_power(call);
 }
 
 Expr relaxed_power(Expr x, Expr y) {
@@ -128,8 +163,7 @@ Expr nan(Expr code) {
 }
 
 Expr lgamma_r(Expr x, Expr sign) {
-  const Expr half = x * 0.5;
-  const Expr is_negative = (x < 0) & (half - floor(half) > 0.5);
+  const Expr is_negative = (x < 0) & is_even(trunc(x));
   const Expr is_pole = (x <= 0) & (x == floor(x));
   store(sign, select(is_pole, 0, 1 - (is_negative.to(kInt) << 1)));
   return call_library("lgamma", {x});
@@ -138,7 +172,7 @@ Expr lgamma_r(Expr x, Expr sign) {
 Expr sincos(Expr x, Expr cosine) {
   const Expr wide = x.element() == kHalf ? x.to(kFloat) : x;
   store(cosine, call_library("cos", {wide}).to(x.element()));
-  return call_library("sin", {wide});
+  return keep_zero(wide, call_library("sin", {wide}));
 }
 
 Expr remquo(Expr x, Expr y, Expr quotient) {
@@ -155,21 +189,22 @@ constexpr Builtin kMaths[] = {
     {"acos", "F", from_library},
     {"acosh", "F", from_library},
     {"acospi", "F", from_library},
-    {"asin", "F", from_library},
+    {"asin", "F", through_origin},
     {"asinh", "F", from_library},
-    {"asinpi", "F", from_library},
-    {"atan", "F", from_library},
+    {"asinpi", "F", through_origin},
+    {"atan", "F", through_origin},
     {"atan2", "FF", from_library},
     {"atan2pi", "FF", from_library},
     {"atanh", "F", from_library},
-    {"atanpi", "F", from_library},
+    {"atanpi", "F", through_origin},
     {"cbrt", "F", from_library},
     {"ceil", "f", [](Expr x) { return ceil(x); }},
     {"copysign", "ff", [](Expr x, Expr y) { return copysign(x, y); }},
     {"cos", "F", from_library},
     {"cosh", "F", from_library},
-    {"cospi", "F", from_library},
-    {"erf", "F", from_library},
+    {"cospi", "F", [](const Call& call) { return from_library(call) + 0; }},
+    {"erf", "F", through_origin},
+    {"erfc", "s", erfc},
     {"erfc", "F", from_library},
     {"exp", "S", [](Expr x) { return exponential(x, 1); }},
     {"exp", "f", from_library},
@@ -177,7 +212,7 @@ constexpr Builtin kMaths[] = {
     {"exp10", "f", from_library},
     {"exp2", "S", native_exp2},
     {"exp2", "f", from_library},
-    {"expm1", "F", from_library},
+    {"expm1", "F", through_origin},
     {"fabs", "f", [](Expr x) { return abs(x); }},
     {"fdim", "ff", [](Expr x, Expr y) { return select(x <= y, 0, x - y); }},
     {"floor", "f", [](Expr x) { return floor(x); }},
@@ -205,7 +240,7 @@ constexpr Builtin kMaths[] = {
     {"nextafter", "ff", nextafter},
     {"pow", "FF", power},
     {"pown", "Fi", from_library},
-    {"powr", "FF", from_library},
+    {"powr", "FF", general_power},
     {"remainder", "FF", from_library},
     {"remquo", "FFp", remquo},
     {"rint", "f", rint},
@@ -213,14 +248,14 @@ constexpr Builtin kMaths[] = {
     {"round", "F", round},
     {"rsqrt", "S", native_rsqrt},
     {"rsqrt", "f", reciprocal_sqrt},
-    {"sin", "F", from_library},
+    {"sin", "F", through_origin},
     {"sincos", "fp", sincos},
     {"sinh", "F", from_library},
-    {"sinpi", "F", from_library},
+    {"sinpi", "F", sinpi},
     {"sqrt", "f", square_root},
-    {"tan", "F", from_library},
+    {"tan", "F", through_origin},
     {"tanh", "F", from_library},
-    {"tanpi", "F", from_library},
+    {"tanpi", "F", tanpi},
     {"tgamma", "F", from_library},
     {"trunc", "f", trunc},
 
