@@ -388,7 +388,9 @@ Value Builder::write(const Operand& operand, Value value) {
     return write_contiguous(read_wide_accumulator(operand).offset, convert_integer(value, Type::Q));
   }
   const uint16_t base = storage_offset(operand);
-  if (!operand.is_general() && base >= storage::kComputed) throw Violation(kUnsupported, "writing this register");
+  // tm0.4 only asks for a pause.
+  if (operand.file == File::ChannelEnable || operand.file == File::Ip)
+    throw Violation(kUnsupported, "writing ce0 or ip");
   const unsigned stride = instruction_.align16 ? 1 : operand.region.horizontal;
   check_in_registers(base + (instruction_.exec_size - 1) * stride * value.bytes(), operand);
   const Value written = stride == 1 || lane_count_ == 1

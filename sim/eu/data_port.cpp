@@ -22,6 +22,9 @@ namespace msg = hw::msg;
 using Kind = Send::Kind;
 using sim::apply_atomic;
 
+// Where a message keeps its lanes' offsets, clear of a joined payload and a discarded response.
+constexpr unsigned kOffsets = storage::kTemporaries + 64 * hw::kRegisterBytes;
+
 // What a read of one or two bytes leaves in the rest of its dword, which the manual does not define.
 constexpr uint32_t undefined_above(unsigned bytes) { return bytes < 4 ? 0xa5c3b7e9 << bytes * 8 : 0; }
 
@@ -46,7 +49,7 @@ std::array<uint64_t, kStepLanes> lane_addresses(const Thread& thread, const Send
   std::array<uint64_t, kStepLanes> addresses;
   const uint32_t base = header_offset(thread, send);
   for (unsigned lane = 0; lane < kStepLanes; ++lane) {
-    addresses[lane] = base + thread.read<uint32_t>(send.addresses + lane * 4) * send.address_unit;
+    addresses[lane] = (base + thread.read<uint32_t>(send.addresses + lane * 4) * send.address_unit) & send.address_mask;
   }
   return addresses;
 }
@@ -83,9 +86,9 @@ std::byte* locate(Thread& thread, const Send& send, uint64_t address, unsigned b
 }
 
 [[gnu::noinline]] void observe_lanes(Thread& thread, const Send& send, uint32_t lanes) {
-  const auto addresses = lane_addresses(thread, send);
   for_each_lane(lanes, [&](unsigned lane) {
-    thread.observer->touch(thread.ports->window(send).at(addresses[lane]), send.reach_bytes());
+    thread.observer->touch(thread.ports->window(send).host + thread.read<uint32_t>(kOffsets + lane * 4),
+                           send.reach_bytes());
   });
 }
 
@@ -104,6 +107,7 @@ struct Transfer {
       addresses += header_offset(thread, send);
     }
     if (lanes == 0) return;
+    if constexpr (sizeof(Address) == 4) addresses &= send.address_mask;
 
     const Lanes<Address, N> distances = addresses - static_cast<Address>(window.address);
     const auto last = static_cast<Address>(std::min<uint64_t>(window.size - send.reach_bytes(), ~0U));
@@ -111,56 +115,68 @@ struct Transfer {
     if (window.size < send.reach_bytes() || (collect_bits<N>(refused) & lanes) != 0) [[unlikely]] {
       return transfer_lanes(thread, step);
     }
+    // Disabled lanes read the window's first element, harmlessly.
+    auto offsets = __builtin_convertvector(distances, Lanes<uint32_t, N>);
+    if (lanes != low_bits(N)) offsets &= spread_bits<uint32_t, N>(lanes);
+    store_bytes(thread.storage + kOffsets, offsets);
     if (thread.observer != nullptr) [[unlikely]] {
       observe_lanes(thread, send, lanes);
     }
-
-    auto offsets = __builtin_convertvector(distances, Lanes<uint32_t, N>);
-    const Lanes<uint32_t, N> packed = offsets[0] + lane_numbers<uint32_t, N>() * uint32_t{sizeof(Element)};
-    const bool is_packed = (collect_bits<N>(offsets == packed) & lanes) == low_bits(N);
-    if constexpr (kKind == Kind::Read) {
-      if (lanes != low_bits(N)) offsets &= spread_bits<uint32_t, N>(lanes);
-      read<N>(thread, send, window.host, offsets, lanes, is_packed);
-    } else {
-      write<N>(thread, send, window.host, offsets, lanes, is_packed);
-    }
-  }
-
-  template <unsigned N>
-  [[gnu::always_inline]] static inline void read(Thread& thread, const Send& send, const std::byte* window,
-                                                 const Lanes<uint32_t, N>& offsets, uint32_t lanes, bool is_packed) {
-    const bool is_uniform = collect_bits<N>(offsets == offsets[0]) == low_bits(N);
-    std::byte* to = thread.storage + send.response.offset;
-    for (unsigned channel = 0; channel < send.channel_count; ++channel, to += send.simd * sizeof(Slot)) {
-      const std::byte* from = window + send.channel_offsets[channel];
-      Lanes<Slot, N> values{};
-      if (is_packed) {
-        values = __builtin_convertvector(load_bytes<Lanes<Element, N>>(from + offsets[0]), Lanes<Slot, N>);
-      } else if (is_uniform) {
-        values += Slot{load_bytes<Element>(from + offsets[0])};
-      } else {
+    for (unsigned channel = 0; channel < send.channel_count; ++channel) {
+      std::byte* memory = window.host + send.channel_offsets[channel];
+      const unsigned slots = channel * send.simd * sizeof(Slot);
+      const auto element = [&](unsigned lane) { return memory + thread.read<uint32_t>(kOffsets + lane * 4); };
+      if constexpr (kKind == Kind::Read) {
+        Lanes<Slot, N> values{};
 #pragma GCC unroll 16
-        for (unsigned lane = 0; lane < N; ++lane) values[lane] = load_bytes<Element>(from + offsets[lane]);
+        for (unsigned lane = 0; lane < N; ++lane) values[lane] = load_bytes<Element>(element(lane));
+        store_lanes<Slot, N>(thread.storage + send.response.offset + slots,
+                             values | Slot{undefined_above(sizeof(Element))}, lanes);
+      } else {
+        for_each_lane(lanes, [&](unsigned lane) {
+          store_bytes(element(lane), thread.read<Element>(send.data + slots + lane * sizeof(Slot)));
+        });
       }
-      store_lanes<Slot, N>(to, values | Slot{undefined_above(sizeof(Element))}, lanes);
     }
   }
 
+  // The commonest case: one element for every lane, and either all side by side or all the same.
   template <unsigned N>
-  [[gnu::always_inline]] static inline void write(Thread& thread, const Send& send, std::byte* window,
-                                                  const Lanes<uint32_t, N>& offsets, uint32_t lanes, bool is_packed) {
-    const std::byte* from = thread.storage + send.data;
-    for (unsigned channel = 0; channel < send.channel_count; ++channel, from += send.simd * sizeof(Slot)) {
-      std::byte* to = window + send.channel_offsets[channel];
-      if (is_packed) {
-        store_bytes(to + offsets[0], __builtin_convertvector(load_bytes<Lanes<Slot, N>>(from), Lanes<Element, N>));
-        continue;
+  [[gnu::always_inline]] static inline bool try_run_at_once(Thread& thread, const Step& step) {
+    if (thread.enabled(step) != low_bits(N)) return false;
+    const Send& send = send_of(step);
+    const auto unmasked = thread.read<Address>(send.addresses);
+    const auto steps = load_bytes<Lanes<Address, N>>(thread.storage + send.addresses) - unmasked;
+    const Address first = sizeof(Address) == 4 ? unmasked & send.address_mask : unmasked;
+    const Span& window = thread.ports->window(send);
+    if ((first & (send.alignment - 1)) != 0) return false;
+    if (is_zero<Address, N>(steps - lane_numbers<Address, N>() * Address{sizeof(Element)})) {
+      if (!window.contains(first, N * sizeof(Element))) return false;
+      if constexpr (kKind == Kind::Read) {
+        const auto values = __builtin_convertvector(load_bytes<Lanes<Element, N>>(window.at(first)), Lanes<Slot, N>);
+        store_bytes(thread.storage + send.response.offset, values | Slot{undefined_above(sizeof(Element))});
+      } else {
+        store_bytes(window.at(first),
+                    __builtin_convertvector(load_bytes<Lanes<Slot, N>>(thread.storage + send.data), Lanes<Element, N>));
       }
-      const auto places = same_bits<std::array<uint32_t, N>>(offsets);
-      for_each_lane(lanes, [&](unsigned lane) {
-        store_bytes(to + places[lane], load_bytes<Element>(from + lane * sizeof(Slot)));
-      });
+      return true;
     }
+    if (kKind != Kind::Read || !is_zero<Address, N>(steps) || !window.contains(first, sizeof(Element))) return false;
+    const Slot value = load_bytes<Element>(window.at(first)) | Slot{undefined_above(sizeof(Element))};
+    store_bytes(thread.storage + send.response.offset, Lanes<Slot, N>{} + value);
+    return true;
+  }
+
+  template <unsigned N>
+  CRULLER_AVX2 static const Step* run_at_once_or_not(Thread& thread, const Step* step) {
+    if (try_run_at_once<N>(thread, *step)) return step[1].run(thread, step + 1);
+    return then_next_avx2<run<N>>(thread, step);
+  }
+
+  static Handlers handlers(bool is_simple) {
+    const Handlers general = handlers_of<Transfer>();
+    if (!is_simple) return general;
+    return {run_at_once_or_not<1>, run_at_once_or_not<8>, run_at_once_or_not<kStepLanes>, general.portable};
   }
 };
 
@@ -220,7 +236,7 @@ void transfer_block(Thread& thread, const Step& step) {
   if (lanes == 0) return;
   const uint64_t address = send.is_scratch                    ? scratch_address(thread, send)
                            : send.space == Space::Stateless64 ? thread.read<uint64_t>(send.header)
-                                                              : header_offset(thread, send);
+                                                              : header_offset(thread, send) & send.address_mask;
   check_alignment(send, address);
   const bool writes = send.kind == Kind::BlockWrite;
   const auto transfer = [&](unsigned offset, unsigned bytes) {
@@ -248,28 +264,29 @@ constexpr Handlers for_any_width() {
 }
 
 template <Kind kKind, typename Address>
-Handlers transfer_handlers(unsigned element_bytes) {
+Handlers transfer_handlers(unsigned element_bytes, bool is_simple) {
   switch (element_bytes) {
-    case 1: return handlers_of<Transfer<kKind, Address, uint8_t>>();
-    case 2: return handlers_of<Transfer<kKind, Address, uint16_t>>();
-    case 4: return handlers_of<Transfer<kKind, Address, uint32_t>>();
-    default: return sizeof(Address) == 8 ? handlers_of<Transfer<kKind, uint64_t, uint64_t>>() : Handlers{};
+    case 1: return Transfer<kKind, Address, uint8_t>::handlers(is_simple);
+    case 2: return Transfer<kKind, Address, uint16_t>::handlers(is_simple);
+    case 4: return Transfer<kKind, Address, uint32_t>::handlers(is_simple);
+    default: return Transfer<kKind, uint64_t, uint64_t>::handlers(is_simple);
   }
 }
 
 template <Kind kKind>
-Handlers transfer_handlers(const Send& send) {
+Handlers transfer_handlers(const Send& send, bool is_observed) {
   if (send.address_unit != 1) return for_any_width<transfer_lanes>();
-  return send.space == Space::Stateless64 ? transfer_handlers<kKind, uint64_t>(send.element_bytes)
-                                          : transfer_handlers<kKind, uint32_t>(send.element_bytes);
+  const bool is_simple = !is_observed && !send.has_header && send.reach_bytes() == send.element_bytes;
+  return send.space == Space::Stateless64 ? transfer_handlers<kKind, uint64_t>(send.element_bytes, is_simple)
+                                          : transfer_handlers<kKind, uint32_t>(send.element_bytes, is_simple);
 }
 
 }  // namespace
 
-Handlers data_port_handlers(const Send& send) {
+Handlers data_port_handlers(const Send& send, bool is_observed) {
   switch (send.kind) {
-    case Kind::Read: return transfer_handlers<Kind::Read>(send);
-    case Kind::Write: return transfer_handlers<Kind::Write>(send);
+    case Kind::Read: return transfer_handlers<Kind::Read>(send, is_observed);
+    case Kind::Write: return transfer_handlers<Kind::Write>(send, is_observed);
     case Kind::FloatAtomic: return for_any_width<atomic<uint32_t, msg::FloatAtomic>>();
     case Kind::Atomic:
       return send.element_bytes == 8 ? for_any_width<atomic<uint64_t, msg::Atomic>>()

@@ -75,6 +75,15 @@ template <unsigned N, typename Truths>
 }
 
 template <typename T, unsigned N>
+[[gnu::always_inline]] inline bool is_zero(const Lanes<T, N>& lanes) {
+#ifdef __clang__
+  return __builtin_reduce_or(lanes) == 0;
+#else
+  return collect_bits<N>(lanes != 0) == 0;
+#endif
+}
+
+template <typename T, unsigned N>
 [[gnu::always_inline]] inline Lanes<T, N> load_source(const Thread& thread, const Step& step, unsigned source) {
   const void* from = thread.storage + step.src[source];
   if (N > 1 && !(step.scalar_sources >> source & 1)) return load_bytes<Lanes<T, N>>(from);

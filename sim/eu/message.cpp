@@ -106,6 +106,7 @@ class Decoder {
       send_.space = Space::Stateless32;
     } else if (send_.surface == msg::kLocalMemorySurface) {
       send_.space = Space::Local;
+      send_.address_mask = 0xffff;  // Intel's compiler keeps a tag in the bits above.
     } else if (send_.surface >= msg::kBindlessSurface) {
       unsupported();
     }

@@ -40,6 +40,7 @@ struct Send {
   uint8_t surface = 0;
   uint16_t window = 0;  // Which of the Ports' windows to try first.
   uint8_t alignment = 1;
+  uint32_t address_mask = ~0U;  // Of 32-bit addresses.
 
   // Scattered messages. Each lane moves an element for each channel; in registers, a channel holds all its lanes.
   uint8_t simd = 8;
@@ -67,7 +68,7 @@ Send decode_send(const hw::Platform& platform, const isa::Instruction& instructi
                  unsigned salt);
 
 // For the kinds from Read to BlockWrite. The step's table is the Send.
-Handlers data_port_handlers(const Send& send);
+Handlers data_port_handlers(const Send& send, bool is_observed);
 
 inline const Send& send_of(const Step& step) { return *static_cast<const Send*>(step.table); }
 

@@ -97,13 +97,13 @@ const Step* end_thread(Thread& thread, const Step* step) {
   return thread.stop(Status::Ended, step);
 }
 
-Handler handler_of(const Send& send, unsigned lane_count, bool use_avx2) {
+Handler handler_of(const Send& send, unsigned lane_count, const Target& target) {
   switch (send.kind) {
     case Kind::Fence: return then_next<send_fence>;
     case Kind::Image: return then_next<send_image>;
     case Kind::Barrier: return then_next<signal_barrier>;
     case Kind::End: return end_thread;
-    default: return data_port_handlers(send).choose(lane_count, use_avx2);
+    default: return data_port_handlers(send, target.observed).choose(lane_count, target.use_avx2);
   }
 }
 
@@ -120,7 +120,7 @@ void make_steps(const Target& target, const Send* send, Step model, Add add) {
   if (send->space == Space::Local && target.platform->has(hw::kLocalMemoryIndexInState)) {
     add_with(then_next<check_local_memory_index>);
   }
-  add_with(handler_of(*send, std::popcount(model.lanes), target.use_avx2));
+  add_with(handler_of(*send, std::popcount(model.lanes), target));
 }
 
 // A descriptor in a0 is known only now, so the message is translated each time.

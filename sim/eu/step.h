@@ -9,6 +9,9 @@
 
 #include "backend/isa/instruction.h"
 
+// Marks a function that runs only on a host of Haswell's age or later.
+#define CRULLER_AVX2 [[gnu::target("avx2,fma,f16c,bmi,bmi2,lzcnt,popcnt")]]
+
 namespace cruller::sim::eu {
 
 struct Thread;
@@ -64,7 +67,7 @@ const Step* then_next(Thread& thread, const Step* step) {
 
 // The same for a host with AVX2, which the body uses by being inlined.
 template <auto kBody>
-[[gnu::target("avx2,fma,f16c,bmi,bmi2,lzcnt,popcnt")]] const Step* then_next_avx2(Thread& thread, const Step* step) {
+[[gnu::noinline]] CRULLER_AVX2 const Step* then_next_avx2(Thread& thread, const Step* step) {
   kBody(thread, *step);
   return step[1].run(thread, step + 1);
 }
