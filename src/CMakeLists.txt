@@ -1,2 +1,29 @@
 cruller_component(support support cruller_base)
 cruller_component(compile compile cruller_abi cruller_support ${CMAKE_DL_LIBS})
+cruller_component(i915 i915 cruller_hw cruller_support PkgConfig::libdrm)
+cruller_component(gen gen cruller_hw)
+cruller_component(runtime runtime cruller_compile cruller_gen cruller_i915 Threads::Threads)
+cruller_component(api api cruller_runtime)
+target_compile_definitions(cruller_api PRIVATE CRULLER_VERSION="${PROJECT_VERSION}")
+# The driver defines the deprecated entry points too.
+foreach(version 1_0 1_1 1_2 2_0 2_1 2_2)
+  target_compile_definitions(cruller_api PRIVATE CL_USE_DEPRECATED_OPENCL_${version}_APIS)
+endforeach()
+
+add_library(cruller-driver MODULE icd.cpp)
+set_target_properties(cruller-driver PROPERTIES OUTPUT_NAME cruller LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+target_link_libraries(cruller-driver PRIVATE cruller_api)
+target_compile_definitions(cruller-driver PRIVATE $<TARGET_PROPERTY:cruller_api,COMPILE_DEFINITIONS>)
+# Symbolic, or the loader's functions of the same names would replace ours. Never unloaded, since threads may run on.
+target_link_options(cruller-driver PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map,-Bsymbolic
+                    LINKER:-z,nodelete $<$<NOT:$<BOOL:${CRULLER_SANITIZE}>>:LINKER:-z,defs>)
+file(GENERATE OUTPUT ${PROJECT_BINARY_DIR}/cruller.icd CONTENT "$<TARGET_FILE:cruller-driver>\n")
+
+set(CRULLER_ICD_DIR /etc/OpenCL/vendors CACHE STRING "Where to install cruller.icd; a relative path is under the prefix")
+install(TARGETS cruller-driver LIBRARY DESTINATION ${CRULLER_PRIVATE_LIBDIR})
+# Written while installing, when the prefix is known.
+install(CODE "
+  set(directory [[${CRULLER_PRIVATE_LIBDIR}]])
+  cmake_path(ABSOLUTE_PATH directory BASE_DIRECTORY \"\${CMAKE_INSTALL_PREFIX}\")
+  file(WRITE [[${CMAKE_CURRENT_BINARY_DIR}/cruller.icd]] \"\${directory}/libcruller.so\\n\")")
+install(FILES ${CMAKE_CURRENT_BINARY_DIR}/cruller.icd DESTINATION ${CRULLER_ICD_DIR})

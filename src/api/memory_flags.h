@@ -1,9 +1,10 @@
-// The rules of cl_mem_flags and cl_map_flags, which buffers and images share.
+// The checks that buffers, images and SVM share: of flags, ranges and patterns.
 #pragma once
 
 #include <vector>
 
 #include "src/runtime/memory.h"
+#include "src/runtime/region.h"
 
 namespace cruller::api {
 
@@ -24,6 +25,11 @@ void check_host_may_read(const runtime::Memory& memory);
 void check_host_may_write(const runtime::Memory& memory);
 void check_map_flags(cl_map_flags flags);
 void check_host_may_map(const runtime::Memory& memory, cl_map_flags flags);  // Includes check_map_flags.
+
+void check_migration_flags(cl_mem_migration_flags flags);
+void check_range(const runtime::Memory& buffer, size_t offset, size_t size);
+// `offset` and `size` are multiples of the pattern's size, which is a power of two up to 128.
+runtime::Pattern checked_pattern(const void* pattern, size_t pattern_size, size_t offset, size_t size);
 
 inline bool map_writes(cl_map_flags flags) { return flags != CL_MAP_READ; }
 inline bool map_reads(cl_map_flags flags) { return flags != CL_MAP_WRITE_INVALIDATE_REGION; }

@@ -12,14 +12,14 @@ class BufferObject;
 namespace cruller::runtime {
 
 class MemoryPool;
+struct Slab;
 
 // A piece of a buffer object.
 struct Block {
   i915::BufferObject* object = nullptr;
   std::byte* data = nullptr;
-  uint64_t offset = 0;    // In the object.
-  uint64_t address = 0;   // On the GPU.
-  uint64_t capacity = 0;  // May exceed what was asked for.
+  uint64_t address = 0;  // On the GPU.
+  Slab* slab = nullptr;  // Null if the block is the object's only one.
 };
 
 // Owns a block, and returns it to the pool. It must outlive the GPU's use of it. MemoryPool makes these.
@@ -41,6 +41,7 @@ class Allocation {
   }
   std::byte* data() const { return block().data; }
   uint64_t address() const { return block_.address; }
+  const std::byte* location() const { return block_.data; }  // To compare, not to read.
 
   // For a caller that is about to write all of the first `bytes` bytes.
   std::byte* data_to_overwrite(size_t bytes) const {
@@ -50,6 +51,7 @@ class Allocation {
 
  private:
   friend class MemoryPool;
+  struct Slab;
   void clear(size_t from) const;
 
   MemoryPool* pool_ = nullptr;

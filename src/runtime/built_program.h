@@ -18,8 +18,8 @@ struct LoadedKernel {
   const abi::Kernel* abi = nullptr;
   Allocation code;
   const Allocation* program_data = nullptr;  // Null if the program has none.
-  // How long one hardware thread has been seen to keep the whole GPU busy; zero until measured.
-  mutable std::atomic<float> ns_per_thread = 0;
+  // How long a wave, one thread in each of the GPU's places, has been seen to take. Zero until it is measured.
+  mutable std::atomic<float> ns_per_wave = 0;
 };
 
 // Shared by kernel objects and by launches in flight, so it may outlive its program. Any thread may call it.

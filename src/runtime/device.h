@@ -29,7 +29,7 @@ inline constexpr size_t kBufferAlignment = 128;  // Of long16.
 
 class Device : public ApiObject<cl_device_id, ObjectKind::Device, CL_INVALID_DEVICE> {
  public:
-  Device(std::unique_ptr<i915::Drm> drm, const hw::Platform& family, std::string name);
+  explicit Device(std::unique_ptr<i915::Drm> drm);
   ~Device() override;
 
   const hw::Platform& family() const { return family_; }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <memory>
 
+#include "src/gen/gpu.h"
 #include "src/gen/image_state.h"
 
 namespace cruller::runtime {
@@ -11,7 +12,8 @@ void Image::write_surface_state(abi::SurfaceKind kind, std::byte* out) const {
   // A format that cannot be written belongs to a read-only image, which no kernel that writes will accept.
   const bool is_written = kind == abi::SurfaceKind::StorageImage;
   const hw::FormatLayout& surface_format = is_written && format().stored ? *format().stored : *format().sampled;
-  gen::write_image_state(context().device().family().isa, {layout(), surface_format, address(), is_written}, 0, out);
+  const hw::Platform& family = context().device().family();
+  gen::write_image_state(family.isa, {layout(), surface_format, address(), is_written}, gen::cached_mocs(family), out);
 }
 
 uint32_t Image::property(abi::ConstantKind kind) const {

@@ -52,7 +52,7 @@ class Object {
   virtual ~Object();
 
   // Runs when the application gives up its last reference.
-  virtual void on_last_release() {}
+  virtual void on_last_release() noexcept {}
 
   // Made on first use, since most events never need one.
   HandleSlot* slot(ObjectKind kind) { return slot_ ? slot_ : make_slot(kind); }
@@ -109,6 +109,23 @@ class Ref {
 
 template <typename T>
 Ref(T&) -> Ref<T>;
+
+// Remembers an object that has a handle, without keeping it alive.
+template <typename T>
+class WeakRef {
+ public:
+  WeakRef() = default;
+  explicit WeakRef(T& object)
+      : slot_(reinterpret_cast<const HandleSlot*>(object.handle())), generation_(slot_->generation) {}
+
+  explicit operator bool() const { return slot_ != nullptr; }
+  // Null once the object is gone.
+  T* get() const { return slot_->generation == generation_ ? static_cast<T*>(slot_->object) : nullptr; }
+
+ private:
+  const HandleSlot* slot_ = nullptr;
+  uint32_t generation_ = 0;
+};
 
 template <typename T, typename... Args>
 Ref<T> make_ref(Args&&... args) {

@@ -1,0 +1,359 @@
+// The sequences follow Intel's driver (NEO 24.35: preamble_gen9.cpp, gpgpu_walker_bdw_and_later.inl) and, for the
+// flushes around changes of state, Mesa 24.3 (vulkan_hasvk/genX_cmd_buffer.c).
+#include "src/gen/batch.h"
+
+#include <algorithm>
+#include <atomic>
+#include <bit>
+#include <cstring>
+
+#include "hw/registers.h"
+
+namespace cruller::gen {
+namespace {
+
+using hw::Packed;
+using Pc = hw::PipeControl;
+using Surface = hw::RenderSurfaceState;
+
+constexpr uint32_t kSurfaceHeap = 64 * 1024;
+constexpr uint32_t kSurfaceHeapBytes = 64 * 1024;  // A binding table pointer has 16 bits.
+constexpr uint32_t kDynamicHeap = kSurfaceHeap + kSurfaceHeapBytes;
+
+// The dynamic state base is the start of the batch. These have fixed places in its heap.
+constexpr uint32_t kBorderColor = kDynamicHeap;
+constexpr uint32_t kBorderColorBytes = 128;
+constexpr uint32_t kEndMark = kBorderColor + kBorderColorBytes;
+constexpr uint32_t kFirstFreeDynamicByte = kEndMark + 64;
+constexpr uint32_t kReachedEnd = 1;
+
+constexpr uint32_t kStateAlignment = 64;
+constexpr uint32_t kSurfaceStateBytes = 64;
+constexpr uint32_t kSamplerStateBytes = 16;
+constexpr uint32_t kDescriptorBytes = 32;
+
+// Generous bounds on pipeline set-up with one walker, and on timestamps with the ending.
+constexpr uint32_t kDispatchCommandBytes = 1024;
+constexpr uint32_t kEndingCommandBytes = 512;
+constexpr uint32_t kSpareDynamicBytes = 512;
+
+// Scratch starts a page above the general state base, as with Intel's driver.
+constexpr uint32_t kScratchOffset = 4096;
+constexpr uint32_t kWholeRangePages = 0xfffff;
+constexpr uint32_t kUrbEntryRegisters = 0x782;
+
+uint32_t binding_table_bytes(size_t surface_count) { return align_up<uint32_t>(surface_count * 4, kStateAlignment); }
+
+// Sizes double from 4 KiB, counted in 4 KiB; or, where the least is 1 KiB, they are numbered from 1.
+uint32_t encode_local_memory(const hw::Platform& family, uint32_t bytes) {
+  if (bytes == 0) return 0;
+  const uint32_t units = std::bit_ceil(divide_up(bytes, family.min_local_memory_bytes));
+  return family.min_local_memory_bytes == 1024 ? std::bit_width(units) : units;
+}
+
+uint32_t encode_scratch(const hw::Platform& family, uint32_t slot_bytes) {
+  const uint32_t units = slot_bytes / family.min_scratch_bytes;
+  return family.has_linear_scratch_sizes ? units - 1 : std::countr_zero(units);
+}
+
+}  // namespace
+
+uint64_t scratch_bytes(const Gpu& gpu, uint32_t slot_bytes) {
+  return kScratchOffset + uint64_t{slot_bytes} * scratch_slots(gpu);
+}
+
+Batch::Batch(const Gpu& gpu, std::byte* memory, uint64_t address)
+    : gpu_(gpu),
+      isa_(gpu.family.isa),
+      memory_(memory),
+      address_(address),
+      flush_(isa_),
+      invalidate_reads_(isa_),
+      invalidate_all_(isa_),
+      buffer_surface_(isa_),
+      walker_(isa_) {
+  flush_.set(Pc::kCommandStreamerStallEnable, 1).set(Pc::kDcFlushEnable, 1);
+  invalidate_reads_.set(Pc::kTextureCacheInvalidationEnable, 1).set(Pc::kConstantCacheInvalidationEnable, 1);
+  invalidate_all_ = invalidate_reads_;
+  invalidate_all_.set(Pc::kStateCacheInvalidationEnable, 1).set(Pc::kInstructionCacheInvalidateEnable, 1);
+  buffer_surface_.set(Surface::kSurfaceType, Surface::Buffer)
+      .set(Surface::kSurfaceFormat, Surface::kRawFormat)
+      .set(Surface::kSurfaceHorizontalAlignment, 1)
+      .set(Surface::kSurfaceVerticalAlignment, 1)
+      .set(Surface::kMocs, cached_mocs(gpu.family))
+      .set(Surface::kShaderChannelSelectRed, Surface::Red)
+      .set(Surface::kShaderChannelSelectGreen, Surface::Green)
+      .set(Surface::kShaderChannelSelectBlue, Surface::Blue)
+      .set(Surface::kShaderChannelSelectAlpha, Surface::Alpha);
+  walker_.set(hw::GpgpuWalker::kBottomExecutionMask, UINT32_MAX);
+  reset();
+}
+
+void Batch::reset() {
+  command_bytes_ = 0;
+  surface_bytes_ = 0;
+  dynamic_end_ = kFirstFreeDynamicByte;
+  pipeline_.reset();
+  walkers_may_be_running_ = false;
+  read_caches_may_be_stale_ = false;
+  std::memset(memory_ + kDynamicHeap, 0, kFirstFreeDynamicByte - kDynamicHeap);
+}
+
+bool Batch::has_room(const Dispatch& dispatch, size_t surface_count, size_t sampler_count) const {
+  const size_t surfaces = binding_table_bytes(surface_count) + surface_count * kSurfaceStateBytes;
+  const size_t dynamic = PayloadLayout(dispatch.shape, dispatch.constants.size()).bytes +
+                         sampler_count * kSamplerStateBytes + kSpareDynamicBytes;
+  return has_room_for_walker() && surface_bytes_ + surfaces <= kSurfaceHeapBytes && dynamic_end_ + dynamic <= kBytes;
+}
+
+bool Batch::has_room_for_walker() const {
+  return command_bytes_ + kDispatchCommandBytes + kEndingCommandBytes <= kSurfaceHeap;
+}
+
+template <typename L>
+void Batch::emit(const Packed<L>& command) {
+  // A copy of fixed size is quicker, and the next command overwrites any excess.
+  std::memcpy(memory_ + command_bytes_, command.dwords().data(), L::kDwords[hw::Isa::Gen11] * 4);
+  command_bytes_ += command.size_bytes();
+}
+
+uint32_t Batch::take_dynamic(uint32_t bytes, uint32_t alignment) {
+  const uint32_t offset = align_up(dynamic_end_, alignment);
+  dynamic_end_ = offset + bytes;
+  return offset;
+}
+
+void Batch::write_register(uint32_t offset, uint32_t value) {
+  using Load = hw::MiLoadRegisterImm;
+  emit(Packed<Load>(isa_).set(Load::kRegisterOffset, offset).set(Load::kDataDword, value));
+}
+
+void Batch::stall() {
+  emit(flush_);
+  walkers_may_be_running_ = false;
+}
+
+void Batch::barrier() {
+  if (walkers_may_be_running_) stall();
+  // Separately, because caches are invalidated as the command is parsed, not after its stall.
+  if (read_caches_may_be_stale_) emit(invalidate_reads_);
+  read_caches_may_be_stale_ = false;
+}
+
+void Batch::write_after_stall(Pc::PostSync what, uint32_t offset) {
+  if (gpu_.family.has(hw::kStallBeforePostSync)) stall();
+  PipeControl write = flush_;
+  emit(write.set(Pc::kPostSyncOperation, what)
+           .set(Pc::kAddress, address_ + offset)
+           .set(Pc::kImmediateData, what == Pc::WriteImmediateData ? kReachedEnd : 0));
+  walkers_may_be_running_ = false;
+}
+
+Batch::Stamp Batch::add_timestamp() {
+  const uint32_t offset = take_dynamic(sizeof(uint64_t), sizeof(uint64_t));
+  write_after_stall(Pc::WriteTimestamp, offset);
+  return Stamp{offset};
+}
+
+void Batch::select_gpgpu() {
+  if (gpu_.family.has(hw::kClearColorStateBeforeSelect)) emit(Packed<hw::CcStatePointers>(isa_));
+  PipeControl flush_all = flush_;
+  emit(flush_all.set(Pc::kRenderTargetCacheFlushEnable, 1).set(Pc::kDepthCacheFlushEnable, 1));
+  emit(invalidate_all_);
+  using Select = hw::PipelineSelect;
+  emit(Packed<Select>(isa_)
+           .set(Select::kPipelineSelection, Select::Gpgpu)
+           .set(Select::kMediaSamplerDopClockGateEnable, 1)
+           .set(Select::kMaskBits, 0x13));
+  if (gpu_.family.has(hw::kBarrierModeAfterSelect)) {
+    using Chicken = hw::SliceCommonEcoChicken1;
+    write_register(Chicken::kOffset, Packed<Chicken>(isa_).set(Chicken::kGlkBarrierModeMask, 1).dwords()[0]);
+  }
+}
+
+// The values of NEO's reg_configs.h.
+void Batch::partition_l3(bool has_local_memory) {
+  const uint32_t shared_l3 = has_local_memory ? 0x60000321 : 0x80000340;
+  stall();
+  write_register(hw::L3Control::kOffset, gpu_.family.has_separate_local_memory ? 0xa0000720 : shared_l3);
+}
+
+void Batch::set_base_addresses(const PipelineState& state) {
+  using Sba = hw::StateBaseAddress;
+  const uint32_t mocs = cached_mocs(gpu_.family);
+  stall();
+  emit(Packed<Sba>(isa_)
+           .set(Sba::kStatelessDataPortAccessMocs, mocs)
+           .set(Sba::kGeneralStateBaseAddress, state.scratch_base)
+           .set(Sba::kGeneralStateBaseAddressModifyEnable, 1)
+           .set(Sba::kGeneralStateMocs, mocs)
+           .set(Sba::kGeneralStateBufferSize, kWholeRangePages)
+           .set(Sba::kGeneralStateBufferSizeModifyEnable, 1)
+           .set(Sba::kSurfaceStateBaseAddress, address_ + kSurfaceHeap)
+           .set(Sba::kSurfaceStateBaseAddressModifyEnable, 1)
+           .set(Sba::kSurfaceStateMocs, mocs)
+           .set(Sba::kDynamicStateBaseAddress, address_)
+           .set(Sba::kDynamicStateBaseAddressModifyEnable, 1)
+           .set(Sba::kDynamicStateMocs, mocs)
+           .set(Sba::kDynamicStateBufferSize, kBytes / 4096)
+           .set(Sba::kDynamicStateBufferSizeModifyEnable, 1)
+           .set(Sba::kIndirectObjectBaseAddress, address_)
+           .set(Sba::kIndirectObjectBaseAddressModifyEnable, 1)
+           .set(Sba::kIndirectObjectMocs, mocs)
+           .set(Sba::kIndirectObjectBufferSize, kBytes / 4096)
+           .set(Sba::kIndirectObjectBufferSizeModifyEnable, 1)
+           .set(Sba::kInstructionBaseAddress, state.instruction_base)
+           .set(Sba::kInstructionBaseAddressModifyEnable, 1)
+           .set(Sba::kInstructionMocs, mocs)
+           .set(Sba::kInstructionBufferSize, kWholeRangePages)
+           .set(Sba::kInstructionBufferSizeModifyEnable, 1));
+  emit(invalidate_all_);
+  read_caches_may_be_stale_ = false;
+}
+
+void Batch::set_up_thread_dispatch(const PipelineState& state) {
+  using Vfe = hw::MediaVfeState;
+  Packed<Vfe> vfe(isa_);
+  vfe.set(Vfe::kMaximumNumberOfThreads, gpu_.threads - 1)
+      .set(Vfe::kNumberOfUrbEntries, 1)
+      .set(Vfe::kUrbEntryAllocationSize, kUrbEntryRegisters);
+  if (state.scratch_slot_bytes != 0) {
+    vfe.set(Vfe::kScratchSpaceBasePointer, kScratchOffset)
+        .set(Vfe::kPerThreadScratchSpace, encode_scratch(gpu_.family, state.scratch_slot_bytes));
+  }
+  stall();
+  emit(vfe);
+}
+
+void Batch::use_pipeline(PipelineState wanted) {
+  const bool is_first = !pipeline_;
+  const PipelineState current = pipeline_.value_or(PipelineState{});
+  // Scratch and local memory do no harm to a kernel that uses neither, so they stay.
+  wanted.has_local_memory |= current.has_local_memory || gpu_.family.has_separate_local_memory;
+  if (wanted.scratch_slot_bytes == 0) {
+    wanted.scratch_base = current.scratch_base;
+    wanted.scratch_slot_bytes = current.scratch_slot_bytes;
+  }
+  if (is_first) select_gpgpu();
+  const bool l3_changes = is_first || wanted.has_local_memory != current.has_local_memory;
+  if (l3_changes) partition_l3(wanted.has_local_memory);
+  if (is_first || wanted.instruction_base != current.instruction_base || wanted.scratch_base != current.scratch_base) {
+    set_base_addresses(wanted);
+  }
+  // The dispatcher's URB space is part of L3, and its scratch pointer is relative to a base.
+  if (l3_changes || wanted.scratch_base != current.scratch_base ||
+      wanted.scratch_slot_bytes != current.scratch_slot_bytes) {
+    set_up_thread_dispatch(wanted);
+  }
+  if (is_first) start_ = add_timestamp();
+  pipeline_ = wanted;
+}
+
+Bindings Batch::add_bindings(uint32_t surface_count, uint32_t sampler_count) {
+  Bindings bindings{.surface_count = surface_count,
+                    .sampler_count = sampler_count,
+                    .binding_table = surface_bytes_,
+                    .surfaces = surface_bytes_ + binding_table_bytes(surface_count),
+                    .border_color = kBorderColor};
+  surface_bytes_ = bindings.surfaces + surface_count * kSurfaceStateBytes;
+  for (uint32_t i = 0; i < surface_count; ++i) {
+    const uint32_t entry = bindings.surfaces + i * kSurfaceStateBytes;
+    std::memcpy(memory_ + kSurfaceHeap + bindings.binding_table + i * sizeof entry, &entry, sizeof entry);
+  }
+  if (surface_count == 0) bindings.binding_table = 0;
+  if (sampler_count != 0) bindings.samplers = take_dynamic(sampler_count * kSamplerStateBytes, kStateAlignment);
+  return bindings;
+}
+
+std::byte* Batch::surface_state(const Bindings& bindings, uint32_t index) const {
+  return memory_ + kSurfaceHeap + bindings.surfaces + size_t{index} * kSurfaceStateBytes;
+}
+
+std::byte* Batch::sampler_state(const Bindings& bindings, uint32_t index) const {
+  return memory_ + bindings.samplers + size_t{index} * kSamplerStateBytes;
+}
+
+void Batch::write_buffer_surface(std::byte* state, uint64_t address, uint64_t size) const {
+  Packed<Surface> surface = buffer_surface_;
+  if (size == 0) {
+    surface.set(Surface::kSurfaceType, Surface::Null);
+  } else {
+    // A raw buffer's size is a multiple of 4 (Broxton PRM vol. 2c, RENDER_SURFACE_STATE, Width).
+    hw::set_buffer_elements(surface, align_up(size, 4));
+    surface.set(Surface::kSurfaceBaseAddress, address);
+  }
+  std::memcpy(state, surface.dwords().data(), kSurfaceStateBytes);
+}
+
+void Batch::load_dispatch(const Dispatch& dispatch, const Bindings& bindings) {
+  const GroupShape& shape = dispatch.shape;
+  const PayloadLayout payload(shape, dispatch.constants.size());
+  const uint32_t payload_bytes = align_up(payload.bytes, kStateAlignment);
+  const uint32_t payload_offset = take_dynamic(payload_bytes, kStateAlignment);
+  payload_writer_.write(memory_ + payload_offset, shape, dispatch.constants);
+
+  using Descriptor = hw::InterfaceDescriptorData;
+  const uint32_t threads = shape.threads();
+  const uint32_t descriptor_offset = take_dynamic(kDescriptorBytes, kStateAlignment);
+  // The counts of surfaces and samplers only ask for prefetching, which Gen11 must not do (Wa_1606682166).
+  Packed<Descriptor>(isa_)
+      .set(Descriptor::kKernelStartPointer, dispatch.kernel_offset)
+      .set(Descriptor::kDenormMode, 1)
+      .set(Descriptor::kSamplerStatePointer, bindings.samplers)
+      .set(Descriptor::kBindingTablePointer, bindings.binding_table)
+      .set(Descriptor::kConstantUrbEntryReadLength, payload.thread_registers)
+      .set(Descriptor::kCrossThreadConstantDataReadLength, payload.shared_registers)
+      .set(Descriptor::kNumberOfThreadsInGpgpuThreadGroup, threads)
+      .set(Descriptor::kSharedLocalMemorySize, encode_local_memory(gpu_.family, dispatch.local_bytes))
+      .set(Descriptor::kBarrierEnable, dispatch.uses_barrier)
+      .write(memory_ + descriptor_offset);
+
+  using Load = hw::MediaInterfaceDescriptorLoad;
+  emit(Packed<hw::MediaStateFlush>(isa_));
+  emit(Packed<Load>(isa_)
+           .set(Load::kInterfaceDescriptorTotalLength, kDescriptorBytes)
+           .set(Load::kInterfaceDescriptorDataStartAddress, descriptor_offset));
+
+  using Walker = hw::GpgpuWalker;
+  const uint32_t last_lanes = shape.items() - (threads - 1) * shape.simd_width;
+  walker_.set(Walker::kIndirectDataLength, payload_bytes)
+      .set(Walker::kIndirectDataStartAddress, payload_offset)
+      .set(Walker::kThreadWidthCounterMaximum, threads - 1)
+      .set(Walker::kSimdSize, shape.simd_width / 16)
+      .set(Walker::kRightExecutionMask, low_bits(last_lanes));
+}
+
+void Batch::walk(const GroupRange& groups) {
+  using Walker = hw::GpgpuWalker;
+  emit(walker_.set(Walker::kThreadGroupIdStartingX, groups.first[0])
+           .set(Walker::kThreadGroupIdStartingY, groups.first[1])
+           .set(Walker::kThreadGroupIdStartingZ, groups.first[2])
+           .set(Walker::kThreadGroupIdXDimension, groups.end[0])
+           .set(Walker::kThreadGroupIdYDimension, groups.end[1])
+           .set(Walker::kThreadGroupIdZDimension, groups.end[2]));
+  emit(Packed<hw::MediaStateFlush>(isa_));
+  walkers_may_be_running_ = true;
+  read_caches_may_be_stale_ = true;
+}
+
+uint32_t Batch::close() {
+  end_ = add_timestamp();
+  write_after_stall(Pc::WriteImmediateData, kEndMark);
+  emit(Packed<hw::MiBatchBufferEnd>(isa_));
+  // i915_gem_check_execbuffer() wants a length that is a multiple of 8.
+  if (command_bytes_ % 8 != 0) emit(Packed<hw::MiNoop>(isa_));
+  return command_bytes_;
+}
+
+bool Batch::has_reached_end() const {
+  return std::atomic_ref(*reinterpret_cast<uint32_t*>(memory_ + kEndMark)).load(std::memory_order_acquire) ==
+         kReachedEnd;
+}
+
+uint64_t Batch::ticks(Stamp stamp) const {
+  uint64_t value = 0;
+  std::memcpy(&value, memory_ + static_cast<uint32_t>(stamp), sizeof value);
+  return value;
+}
+
+}  // namespace cruller::gen

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+
+namespace cruller::i915 {
+
+class Drm;
+
+inline constexpr size_t kPageBytes = 4096;
+
+// A GEM object with a fixed GPU address and a coherent CPU mapping. Failures throw std::system_error.
+class BufferObject {
+ public:
+  // Zeroed pages. Where the GPU's address space allows, the two addresses are equal.
+  static std::unique_ptr<BufferObject> create(Drm& drm, size_t size);
+  // Whole pages of the application's memory.
+  static std::unique_ptr<BufferObject> wrap(Drm& drm, std::byte* pages, size_t size);
+
+  BufferObject(Drm& drm, size_t size) : drm_(drm), size_(size) {}
+  BufferObject(const BufferObject&) = delete;
+  BufferObject& operator=(const BufferObject&) = delete;
+  ~BufferObject();
+
+  uint32_t handle() const { return handle_; }
+  size_t size() const { return size_; }
+  std::byte* data() const { return data_; }
+  uint64_t address() const { return address_; }
+  bool is_wrapped() const { return is_wrapped_; }
+
+  // Sleeps until the GPU is done with the object. Returns 0, ETIME or another errno. A negative timeout is none.
+  int wait(int64_t timeout_ns) const;
+
+ private:
+  void map();
+  void place(bool at_cpu_address);
+
+  Drm& drm_;
+  size_t size_;
+  uint32_t handle_ = 0;
+  std::byte* data_ = nullptr;
+  uint64_t address_ = 0;
+  bool is_wrapped_ = false;
+};
+
+}  // namespace cruller::i915

@@ -1,0 +1,161 @@
+#include "src/i915/drm.h"
+
+#include <fcntl.h>
+#include <i915_drm.h>
+#include <unistd.h>
+#include <xf86drm.h>
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cerrno>
+#include <charconv>
+#include <cstdio>
+#include <cstring>
+#include <system_error>
+#include <vector>
+
+#include "hw/registers.h"
+#include "src/support/log.h"
+
+namespace cruller::i915 {
+namespace {
+
+struct DeviceList {
+  std::array<drmDevicePtr, 64> entries{};
+  // With no flags, libdrm reads nothing that would wake a sleeping GPU.
+  int count = std::clamp(drmGetDevices2(0, entries.data(), entries.size()), 0, static_cast<int>(entries.size()));
+
+  ~DeviceList() { drmFreeDevices(entries.data(), count); }
+};
+
+bool has_node(const drmDevice& device, int node) { return (device.available_nodes & 1 << node) != 0; }
+
+unsigned card_number(const drmDevice& device) {
+  unsigned card = 0;
+  if (has_node(device, DRM_NODE_PRIMARY)) std::sscanf(device.nodes[DRM_NODE_PRIMARY], DRM_DIR_NAME "/card%u", &card);
+  return card;
+}
+
+bool is_driven_by_i915(int descriptor) {
+  const std::unique_ptr<drmVersion, decltype(&drmFreeVersion)> version(drmGetVersion(descriptor), drmFreeVersion);
+  return version && version->name && std::strcmp(version->name, "i915") == 0;
+}
+
+}  // namespace
+
+std::unique_ptr<Drm> Drm::open(bool (*is_supported)(const hw::Platform&)) {
+  const DeviceList list;
+  for (const drmDevice* device : std::span(list.entries).first(list.count)) {
+    if (device->bustype != DRM_BUS_PCI || !has_node(*device, DRM_NODE_RENDER)) continue;
+    const drmPciDeviceInfo& pci = *device->deviceinfo.pci;
+    const char* path = device->nodes[DRM_NODE_RENDER];
+    const hw::Device* model = pci.vendor_id == hw::kIntelVendorId ? hw::find_device(pci.device_id) : nullptr;
+    if (!model || !is_supported(*model->platform)) {
+      support::log("{}: GPU {:04x}:{:04x} is not one that this driver serves", path, pci.vendor_id, pci.device_id);
+      continue;
+    }
+    const int descriptor = ::open(path, O_RDWR | O_CLOEXEC);
+    if (descriptor < 0) {
+      support::log("{}: cannot open it: {}", path, std::generic_category().message(errno));
+      continue;
+    }
+    if (!is_driven_by_i915(descriptor)) {
+      support::log("{}: its kernel driver is not i915", path);
+      close(descriptor);
+      continue;
+    }
+    auto drm = std::make_unique<Drm>(descriptor, *model, card_number(*device));
+    if (drm->parameter(I915_PARAM_HAS_EXEC_SOFTPIN).value_or(0) != 0) return drm;
+    support::log("{}: the kernel does not let programs choose GPU addresses", path);
+  }
+  return nullptr;
+}
+
+Drm::Drm(int descriptor, const hw::Device& model, unsigned card)
+    : descriptor_(descriptor),
+      model_(model),
+      card_(card),
+      addresses_(address_space_size()),
+      // i915_gem_mmap_gtt_version(): version 4 brought MMAP_OFFSET.
+      has_mmap_offset_(parameter(I915_PARAM_MMAP_GTT_VERSION).value_or(0) >= 4) {}
+
+Drm::~Drm() { close(descriptor_); }
+
+int Drm::try_request(unsigned long code, void* argument) const {
+  return drmIoctl(descriptor_, code, argument) == 0 ? 0 : errno;
+}
+
+void Drm::request(unsigned long code, void* argument, const char* name) const {
+  if (const int error = try_request(code, argument)) throw std::system_error(error, std::generic_category(), name);
+}
+
+std::optional<int> Drm::parameter(int name) const {
+  int value = 0;
+  drm_i915_getparam query{.param = name, .value = &value};
+  if (try_request(DRM_IOCTL_I915_GETPARAM, &query) != 0) return std::nullopt;
+  return value;
+}
+
+uint64_t Drm::address_space_size() const {
+  drm_i915_gem_context_param query{.param = I915_CONTEXT_PARAM_GTT_SIZE};
+  // Every GPU has at least 2 GiB. Addresses from 2^47 up would have to be sign-extended, so they are left out.
+  if (try_request(DRM_IOCTL_I915_GEM_CONTEXT_GETPARAM, &query) != 0) return uint64_t{1} << 31;
+  return std::min<uint64_t>(query.value, uint64_t{1} << 47);
+}
+
+std::optional<Topology> Drm::query_topology() const {
+  drm_i915_query_item item{.query_id = DRM_I915_QUERY_TOPOLOGY_INFO};
+  drm_i915_query query{.num_items = 1, .items_ptr = reinterpret_cast<uintptr_t>(&item)};
+  if (try_request(DRM_IOCTL_I915_QUERY, &query) != 0 || item.length <= 0) return std::nullopt;
+  std::vector<uint8_t> reply(item.length);
+  item.data_ptr = reinterpret_cast<uintptr_t>(reply.data());
+  if (try_request(DRM_IOCTL_I915_QUERY, &query) != 0 || item.length <= 0) return std::nullopt;
+
+  const auto& info = *reinterpret_cast<const drm_i915_query_topology_info*>(reply.data());
+  const auto count_bits = [&](unsigned offset, unsigned bytes) {
+    unsigned count = 0;
+    for (const uint8_t byte : std::span(info.data + offset, bytes)) count += std::popcount(byte);
+    return count;
+  };
+  return Topology{.slice_ids = static_cast<unsigned>(std::bit_width(info.data[0])),
+                  .subslices = count_bits(info.subslice_offset, info.max_slices * info.subslice_stride),
+                  .eus = count_bits(info.eu_offset, info.max_slices * info.max_subslices * info.eu_stride)};
+}
+
+Topology Drm::topology() const {
+  if (const auto queried = query_topology(); queried && queried->eus != 0) return *queried;
+  const auto or_else = [&](int name, unsigned whole) {
+    const int value = parameter(name).value_or(0);
+    return value > 0 ? static_cast<unsigned>(value) : whole;
+  };
+  return {.slice_ids = model_.topology.slices,
+          .subslices = or_else(I915_PARAM_SUBSLICE_TOTAL, model_.topology.subslices()),
+          .eus = or_else(I915_PARAM_EU_TOTAL, model_.topology.eus())};
+}
+
+uint32_t Drm::timestamp_hz() const {
+  const int reported = parameter(I915_PARAM_CS_TIMESTAMP_FREQUENCY).value_or(0);
+  return reported > 0 ? reported : model_.platform->timestamp_hz;
+}
+
+std::optional<uint64_t> Drm::read_timestamp() const {
+  // i915_reg_read_ioctl(): without the flag, a 64-bit read of this register is garbled on some parts.
+  drm_i915_reg_read read{.offset = hw::kTimestampRegister | I915_REG_READ_8B_WA};
+  if (try_request(DRM_IOCTL_I915_REG_READ, &read) != 0) return std::nullopt;
+  return read.val;
+}
+
+std::optional<unsigned> Drm::max_frequency_mhz() const {
+  const std::string path = fmt::format("/sys/dev/char/226:{}/gt_max_freq_mhz", card_);
+  const int file = ::open(path.c_str(), O_RDONLY | O_CLOEXEC);
+  if (file < 0) return std::nullopt;
+  char text[16];
+  const ssize_t length = read(file, text, sizeof text);
+  close(file);
+  unsigned mhz = 0;
+  if (length <= 0 || std::from_chars(text, text + length, mhz).ec != std::errc{}) return std::nullopt;
+  return mhz;
+}
+
+}  // namespace cruller::i915

@@ -1,0 +1,58 @@
+// The render node of an i915 GPU, and what the kernel says about it.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+
+#include "hw/devices.h"
+#include "src/i915/address_space.h"
+
+namespace cruller::i915 {
+
+// The units that are not fused off.
+struct Topology {
+  unsigned slice_ids = 0;  // One more than the highest slice.
+  unsigned subslices = 0;
+  unsigned eus = 0;
+};
+
+class Drm {
+ public:
+  // The first GPU whose family passes `is_supported`, or null. Other GPUs are not even opened.
+  static std::unique_ptr<Drm> open(bool (*is_supported)(const hw::Platform&));
+
+  Drm(int descriptor, const hw::Device& model, unsigned card);
+  Drm(const Drm&) = delete;
+  Drm& operator=(const Drm&) = delete;
+  ~Drm();
+
+  int descriptor() const { return descriptor_; }
+  const hw::Device& model() const { return model_; }
+  AddressSpace& addresses() { return addresses_; }
+  bool has_mmap_offset() const { return has_mmap_offset_; }
+  // Whether every CPU address is a possible GPU address too.
+  bool mirrors_cpu_addresses() const { return addresses_.size() >= uint64_t{1} << 47; }
+
+  Topology topology() const;
+  uint32_t timestamp_hz() const;
+  std::optional<uint64_t> read_timestamp() const;
+  std::optional<unsigned> max_frequency_mhz() const;
+
+  // Both retry interrupted calls. The first returns 0 or an errno; the second throws std::system_error.
+  int try_request(unsigned long code, void* argument) const;
+  void request(unsigned long code, void* argument, const char* name) const;
+
+ private:
+  std::optional<int> parameter(int name) const;
+  std::optional<Topology> query_topology() const;
+  uint64_t address_space_size() const;
+
+  int descriptor_;
+  const hw::Device& model_;
+  unsigned card_;
+  AddressSpace addresses_;
+  bool has_mmap_offset_;
+};
+
+}  // namespace cruller::i915

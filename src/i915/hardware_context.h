@@ -1,0 +1,49 @@
+// A GEM context, and the lists of objects that are submitted to it.
+#pragma once
+
+#include <i915_drm.h>
+
+#include <cstdint>
+#include <vector>
+
+#include "src/i915/buffer_object.h"
+
+namespace cruller::i915 {
+
+// The objects that a batch may touch, each once.
+class ObjectList {
+ public:
+  void add(const BufferObject& object) {
+    if (object.handle() >= is_listed_.size() || !is_listed_[object.handle()]) append(object);
+  }
+  void clear();
+
+  const std::vector<drm_i915_gem_exec_object2>& entries() const { return entries_; }
+
+ private:
+  void append(const BufferObject& object);
+
+  std::vector<drm_i915_gem_exec_object2> entries_;
+  std::vector<uint8_t> is_listed_;  // By handle: the kernel gives out the lowest that is free.
+};
+
+class HardwareContext {
+ public:
+  // Throws std::system_error.
+  explicit HardwareContext(Drm& drm);
+  HardwareContext(const HardwareContext&) = delete;
+  HardwareContext& operator=(const HardwareContext&) = delete;
+  ~HardwareContext();
+
+  // Queues the commands at the start of the list's last object. Returns 0 or an errno; EIO means the context is dead.
+  int submit(const ObjectList& objects, uint32_t command_bytes);
+
+  // Whether the kernel blames a reset on one of this context's batches.
+  bool caused_reset() const;
+
+ private:
+  Drm& drm_;
+  uint32_t id_ = 0;
+};
+
+}  // namespace cruller::i915

@@ -1,0 +1,74 @@
+#include "src/runtime/device.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "base/bits.h"
+#include "src/gen/gpu.h"
+#include "src/i915/drm.h"
+#include "src/runtime/gpu_clock.h"
+#include "src/runtime/memory_pool.h"
+
+namespace cruller::runtime {
+namespace {
+
+// A surface has 32-bit offsets.
+constexpr uint64_t kLargestAllocation = (uint64_t{4} << 30) - (1 << 20);
+
+// The GPU's memory is the host's, of which a quarter is left for everything else.
+uint64_t usable_memory(i915::Drm& drm) {
+  const uint64_t host_bytes = static_cast<uint64_t>(sysconf(_SC_PHYS_PAGES)) * sysconf(_SC_PAGESIZE);
+  return align_down(std::min(host_bytes, drm.addresses().size()) / 4 * 3, 1 << 20);
+}
+
+std::unique_ptr<gen::Gpu> describe_gpu(const i915::Drm& drm) {
+  const i915::Topology topology = drm.topology();
+  return std::make_unique<gen::Gpu>(gen::Gpu{.family = *drm.model().platform,
+                                             .slice_ids = topology.slice_ids,
+                                             .subslices = topology.subslices,
+                                             .eus = topology.eus,
+                                             .threads = topology.eus * drm.model().topology.threads_per_eu});
+}
+
+template <typename T>
+T* immortal(T* object) {
+  object->handle();
+  object->retain();
+  return object;
+}
+
+}  // namespace
+
+Device::Device(std::unique_ptr<i915::Drm> drm)
+    : drm_(std::move(drm)),
+      family_(*drm_->model().platform),
+      name_(drm_->model().name),
+      memory_bytes_(usable_memory(*drm_)),
+      max_allocation_bytes_(std::min(memory_bytes_ / 2, kLargestAllocation)),
+      gpu_(describe_gpu(*drm_)),
+      pool_(std::make_unique<MemoryPool>(*drm_, memory_bytes_)),
+      clock_(std::make_unique<GpuClock>(*drm_)) {}
+
+Device::~Device() = default;
+
+uint16_t Device::pci_id() const { return drm_->model().pci_id; }
+
+bool Device::has_svm() const { return drm_->mirrors_cpu_addresses(); }
+
+Allocation Device::allocate(size_t bytes) { return pool_->allocate(bytes); }
+
+Platform& Platform::instance() {
+  static Platform* const platform = immortal(new Platform);
+  return *platform;
+}
+
+Device* Platform::device() {
+  static Device* const device = []() -> Device* {
+    std::unique_ptr<i915::Drm> drm = i915::Drm::open(gen::can_drive);
+    return drm ? immortal(new Device(std::move(drm))) : nullptr;
+  }();
+  return device;
+}
+
+}  // namespace cruller::runtime
