@@ -12,7 +12,6 @@ import pyopencl as cl
 from support.gpu import Gpu
 
 LIBRARY = ctypes.CDLL("libOpenCL.so.1")
-LIBRARY.clCreateImage.restype = LIBRARY.clEnqueueMapImage.restype = ctypes.c_void_p
 
 Array = Any  # A NumPy array.
 Triple = tuple[int, int, int]
@@ -143,16 +142,21 @@ def check(code: int) -> None:
         raise ApiError(cl.status_code.to_string(code, "%d"))
 
 
+def entry_point(name: str, result: Any) -> Any:
+    if not name.endswith(("KHR", "INTEL")):
+        return ctypes.CFUNCTYPE(result)((name, LIBRARY))
+    find = entry_point("clGetExtensionFunctionAddressForPlatform", ctypes.c_void_p)
+    return ctypes.CFUNCTYPE(result)(find(to_c(cl.get_platforms()[0]), name.encode()))
+
+
 def call(name: str, *arguments: Any) -> None:
-    check(getattr(LIBRARY, name)(*map(to_c, arguments)))
+    check(entry_point(name, ctypes.c_int)(*map(to_c, arguments)))
 
 
 def create(name: str, *arguments: Any) -> int:
     """Calls a function that returns a pointer and takes the address of an error code."""
     code = ctypes.c_int()
-    function = getattr(LIBRARY, name)
-    function.restype = ctypes.c_void_p
-    result = function(*map(to_c, arguments), ctypes.byref(code))
+    result = entry_point(name, ctypes.c_void_p)(*map(to_c, arguments), ctypes.byref(code))
     check(code.value)
     return int(result)
 
