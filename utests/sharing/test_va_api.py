@@ -25,7 +25,8 @@ cruller_only = pytest.mark.skipif(cl.get_platforms()[0].name != "Cruller", reaso
 
 
 @pytest.fixture(scope="module")
-def display():
+def display(build_dir):
+    os.environ.update(LIBVA_DRIVER_NAME="test", LIBVA_DRIVERS_PATH=str(build_dir / "utests"))
     drm = ctypes.CDLL("libva-drm.so.2")
     drm.vaGetDisplayDRM.restype = ctypes.c_void_p
     handle = ctypes.c_void_p(drm.vaGetDisplayDRM(os.open("/dev/dri/renderD128", os.O_RDWR)))

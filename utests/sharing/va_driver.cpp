@@ -3,6 +3,7 @@
 // Surfaces are NV12 or P010 in Y tiles, as Intel's video drivers lay them out. What vaPutImage gives a surface arrives
 // only at vaSyncSurface, like the work of a decoder, so that whoever fails to wait reads stale pixels.
 #include <drm_fourcc.h>
+#include <fcntl.h>
 #include <i915_drm.h>
 #include <sys/mman.h>
 #include <unistd.h>
