@@ -45,6 +45,27 @@ struct MiLoadRegisterImm : Layout<MiLoadRegisterImm> {
   static constexpr auto kDataDword = field(2, 31, 0);
 };
 
+// MI_LOAD_REGISTER_REG, from Haswell on.
+struct MiLoadRegisterReg : Layout<MiLoadRegisterReg> {
+  static constexpr uint32_t kHeader = mi_header(0x2a);
+  static constexpr PerIsa<uint8_t> kDwords{3};
+
+  static constexpr auto kSourceRegisterAddress = address(1, 22, 2);
+  static constexpr auto kDestinationRegisterAddress = address(2, 22, 2);
+};
+
+// MI_MATH, from Haswell on: steps of a dword each, on the general purpose registers. Four make one operation.
+struct MiMath : Layout<MiMath> {
+  static constexpr uint32_t kHeader = mi_header(0x1a);
+  static constexpr PerIsa<uint8_t> kDwords{5};
+  enum Opcode : uint16_t { Noop = 0, Load = 0x80, Add = 0x100, Subtract, And, Or, Xor, Store = 0x180 };
+  enum Operand : uint8_t { SourceA = 0x20, SourceB, Accumulator = 0x31 };  // Below 16, a register.
+
+  static constexpr auto opcode(uint8_t step) { return field(step + 1, 31, 20); }
+  static constexpr auto target(uint8_t step) { return field(step + 1, 19, 10); }
+  static constexpr auto source(uint8_t step) { return field(step + 1, 9, 0); }
+};
+
 // MI_LOAD_REGISTER_MEM
 struct MiLoadRegisterMem : Layout<MiLoadRegisterMem> {
   static constexpr uint32_t kHeader = mi_header(0x29);

@@ -44,6 +44,12 @@ struct L3SuperQueueControl1 : Layout<L3SuperQueueControl1> {
   static constexpr auto kConvertTUc = field(until(Isa::Gen75, {0, 27, 27}));
 };
 
+// L3SQCREG4, on Gen8 and Gen9. Source: NEO, register_offsets.h.
+struct L3SuperQueueControl4 {
+  static constexpr uint32_t kOffset = 0xb118;
+  static constexpr uint32_t kReadOnlyPerformanceDisable = 1U << 27;
+};
+
 // L3CNTLREG2
 struct L3Control2 : Layout<L3Control2> {
   static constexpr uint32_t kOffset = 0xb020;

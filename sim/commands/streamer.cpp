@@ -24,8 +24,6 @@ constexpr Rule kPrivilegedCommand{"privileged-command", "Skylake PRM vol. 6, Use
 // Far more than fits in any batch that ends.
 constexpr uint64_t kMaxCommands = uint64_t{1} << 24;
 
-constexpr uint32_t kMiLoadRegisterReg = mi_header(0x2a);
-
 class Streamer {
  public:
   Streamer(const Machine& machine, ContextState& state, AddressSpace& memory, const Batch& batch, uint64_t& launches)
@@ -65,6 +63,7 @@ class Streamer {
   void batch_buffer_end();
   void load_register_imm();
   void load_register_reg();
+  void math();
   void load_register_mem();
   void store_register_mem();
   void store_data_imm();
@@ -115,7 +114,8 @@ const Streamer::Command Streamer::kCommands[] = {
     {MiNoop::kHeader, "MI_NOOP", &Streamer::ignore},
     {MiBatchBufferStart::kHeader, "MI_BATCH_BUFFER_START", &Streamer::batch_buffer_start},
     {MiLoadRegisterImm::kHeader, "MI_LOAD_REGISTER_IMM", &Streamer::load_register_imm},
-    {kMiLoadRegisterReg, "MI_LOAD_REGISTER_REG", &Streamer::load_register_reg},
+    {MiLoadRegisterReg::kHeader, "MI_LOAD_REGISTER_REG", &Streamer::load_register_reg},
+    {MiMath::kHeader, "MI_MATH", &Streamer::math},
     {MiLoadRegisterMem::kHeader, "MI_LOAD_REGISTER_MEM", &Streamer::load_register_mem},
     {MiStoreRegisterMem::kHeader, "MI_STORE_REGISTER_MEM", &Streamer::store_register_mem},
     {MiStoreDataImm::kHeader, "MI_STORE_DATA_IMM", &Streamer::store_data_imm},
@@ -224,8 +224,41 @@ void Streamer::load_register_imm() {
 }
 
 void Streamer::load_register_reg() {
-  if (words_.size() != 3) throw Violation(kCommandLength, "expected a source and a destination");
-  write_register(words_[2], read_register(words_[1]));
+  const auto command = read<MiLoadRegisterReg>();
+  write_register(command.get(MiLoadRegisterReg::kDestinationRegisterAddress),
+                 read_register(command.get(MiLoadRegisterReg::kSourceRegisterAddress)));
+}
+
+void Streamer::math() {
+  const auto command = read<MiMath>();
+  const auto general = [&](uint64_t index, unsigned half) -> uint32_t& {
+    if (index >= 16) throw Violation(kUnsupported, "MI_MATH on a flag");
+    return state_.registers[kGeneralPurposeRegisters + index * 8 + half * 4];
+  };
+  uint64_t a = 0;
+  uint64_t b = 0;
+  uint64_t result = 0;
+  for (uint8_t step = 0; step + 1U < command.size(); ++step) {
+    const uint64_t target = command.get(MiMath::target(step));
+    const uint64_t source = command.get(MiMath::source(step));
+    switch (command.get(MiMath::opcode(step))) {
+      case MiMath::Noop: break;
+      case MiMath::Load:
+        (target == MiMath::SourceA ? a : b) = uint64_t{general(source, 1)} << 32 | general(source, 0);
+        break;
+      case MiMath::Add: result = a + b; break;
+      case MiMath::Subtract: result = a - b; break;
+      case MiMath::And: result = a & b; break;
+      case MiMath::Or: result = a | b; break;
+      case MiMath::Xor: result = a ^ b; break;
+      case MiMath::Store:
+        if (source != MiMath::Accumulator) throw Violation(kUnsupported, "MI_MATH stores a flag");
+        general(target, 0) = static_cast<uint32_t>(result);
+        general(target, 1) = static_cast<uint32_t>(result >> 32);
+        break;
+      default: throw Violation(kUnsupported, "an MI_MATH operation");
+    }
+  }
 }
 
 void Streamer::load_register_mem() {

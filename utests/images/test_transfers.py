@@ -105,7 +105,7 @@ def test_copies_between_types(gpu, source_kind, target_kind):
 
 
 def test_fills_convert_to_every_format(gpu):
-    colors = {"f": [0.3, -0.7, 1.5, 0.1], "i": [-200, 40000, 7, -(2**31)], "ui": [300, 70000, 7, 2**32 - 1]}
+    colors = {"f": [0.31, -0.72, 1.5, 0.13], "i": [-200, 40000, 7, -(2**31)], "ui": [300, 70000, 7, 2**32 - 1]}
     for format in supported_formats(gpu, cl.mem_flags.READ_WRITE):
         pixels = format.random_pixels((40, 70))
         image = upload(gpu, "2d", format, pixels)

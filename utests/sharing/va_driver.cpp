@@ -109,8 +109,11 @@ VAStatus export_surface(VADriverContextP context, VASurfaceID id, uint32_t, uint
     description.objects[0] = {dup(surface.descriptor), surface.size(), I915_FORMAT_MOD_Y_TILED};
     description.num_layers = 2;
     description.layers[0] = {is_deep ? DRM_FORMAT_R16 : DRM_FORMAT_R8, 1, {0}, {0}, {surface.pitch()}};
-    description.layers[1] = {
-        is_deep ? DRM_FORMAT_GR1616 : DRM_FORMAT_GR88, 1, {0}, {surface.chroma_row() * surface.pitch()}, {surface.pitch()}};
+    description.layers[1] = {is_deep ? DRM_FORMAT_GR1616 : DRM_FORMAT_GR88,
+                             1,
+                             {0},
+                             {surface.chroma_row() * surface.pitch()},
+                             {surface.pitch()}};
   });
 }
 
@@ -168,16 +171,15 @@ void fill_table(VADriverVTable& table) {
   };
 
   // libva insists on all of these.
-  [](auto&... entries) {
-    (leave_out(entries), ...);
-  }(table.vaQueryConfigProfiles, table.vaQueryConfigEntrypoints, table.vaQueryConfigAttributes, table.vaCreateConfig,
-    table.vaDestroyConfig, table.vaGetConfigAttributes, table.vaCreateSurfaces, table.vaCreateContext,
-    table.vaDestroyContext, table.vaCreateBuffer, table.vaBufferSetNumElements, table.vaDestroyBuffer,
-    table.vaBeginPicture, table.vaRenderPicture, table.vaEndPicture, table.vaQuerySurfaceStatus, table.vaDeriveImage,
-    table.vaSetImagePalette, table.vaQuerySubpictureFormats, table.vaCreateSubpicture, table.vaDestroySubpicture,
-    table.vaSetSubpictureImage, table.vaSetSubpictureChromakey, table.vaSetSubpictureGlobalAlpha,
-    table.vaAssociateSubpicture, table.vaDeassociateSubpicture, table.vaQueryDisplayAttributes,
-    table.vaGetDisplayAttributes, table.vaSetDisplayAttributes);
+  [](auto&... entries) { (leave_out(entries), ...); }(
+      table.vaQueryConfigProfiles, table.vaQueryConfigEntrypoints, table.vaQueryConfigAttributes, table.vaCreateConfig,
+      table.vaDestroyConfig, table.vaGetConfigAttributes, table.vaCreateSurfaces, table.vaCreateContext,
+      table.vaDestroyContext, table.vaCreateBuffer, table.vaBufferSetNumElements, table.vaDestroyBuffer,
+      table.vaBeginPicture, table.vaRenderPicture, table.vaEndPicture, table.vaQuerySurfaceStatus, table.vaDeriveImage,
+      table.vaSetImagePalette, table.vaQuerySubpictureFormats, table.vaCreateSubpicture, table.vaDestroySubpicture,
+      table.vaSetSubpictureImage, table.vaSetSubpictureChromakey, table.vaSetSubpictureGlobalAlpha,
+      table.vaAssociateSubpicture, table.vaDeassociateSubpicture, table.vaQueryDisplayAttributes,
+      table.vaGetDisplayAttributes, table.vaSetDisplayAttributes);
 }
 
 }  // namespace
