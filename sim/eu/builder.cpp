@@ -248,13 +248,20 @@ Value Builder::convert(Value value, Type to, bool saturate) {
   return value;
 }
 
+// The hardware expands it to 16 bytes, which line up with the destination's: so IGC, to fill four dwords from packed
+// words, puts the values in every second one.
 Value Builder::read_packed(const Operand& operand) {
+  const Operand& dst = instruction_.dst;
+  const unsigned skip = std::max(1U, dst.region.horizontal * isa::size_bytes(dst.type) / isa::size_bytes(operand.type));
+  if (skip > 1 && lane_count_ * skip * isa::size_bytes(operand.type) > 16) {
+    throw Violation(kPackedStride, "the destination is strided more widely than the immediate, and outruns it");
+  }
   LaneConstants constants = {};
   const unsigned bytes = isa::size_bytes(operand.type);
   for (unsigned lane = 0; lane < kStepLanes; ++lane) {
-    uint64_t bits = operand.immediate >> lane % 8 * 4 & 0xf;
+    uint64_t bits = operand.immediate >> lane * skip % 8 * 4 & 0xf;
     if (operand.type == Type::V) bits = static_cast<uint64_t>(sign_extend(bits, 4));
-    if (operand.type == Type::VF) bits = expand_restricted_float(operand.immediate >> lane % 4 * 8 & 0xff);
+    if (operand.type == Type::VF) bits = expand_restricted_float(operand.immediate >> lane * skip % 4 * 8 & 0xff);
     std::memcpy(&constants[lane * bytes], &bits, bytes);
   }
   const Value result = temporary(operand.type == Type::VF ? Type::F : operand.type == Type::V ? Type::W : Type::UW);

@@ -12,6 +12,7 @@ inline constexpr Rule kBranchWidth{"branch-width", "Ivy Bridge PRM vol4 part3, 6
 inline constexpr Rule kMissingJoin{"missing-join", "IGC, visa/FlowGraph.cpp, processGoto"};
 inline constexpr Rule kLostChannels{"lost-channels", "Ivy Bridge PRM vol4 part3, 6.2 Evaluate Write Enable"};
 inline constexpr Rule kIndirectAlignment{"indirect-alignment", "Ivy Bridge PRM vol4 part3, 3.3.6 Region Addressing"};
+inline constexpr Rule kPackedStride{"packed-immediate-stride", "Ivy Bridge PRM vol4 part3, 3.3.4 Immediate"};
 inline constexpr Rule kMessageLength{"message-length", "Ivy Bridge PRM vol4 part3, 4.4.2 Malformed Message"};
 inline constexpr Rule kMessageHeader{"message-header", "IGC, MessageDecoderHDC.cpp"};
 inline constexpr Rule kMessageKind{"message-kind", "Mesa 24.3, brw_eu_defines.h; IGC, MessageDecoderHDC.cpp"};

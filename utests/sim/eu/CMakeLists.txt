@@ -1,0 +1,1 @@
+cruller_gtest(execution_units LIBRARIES cruller_sim_eu)
