@@ -11,19 +11,24 @@ using mir::Operand;
 using mir::Type;
 
 unsigned lane_limit(const Assembler& assembler, const mir::Instruction& instruction) {
+  const hw::Platform& platform = assembler.platform;
   unsigned widest = isa::size_bytes(instruction.type);
+  unsigned narrowest = widest;
   const auto include = [&](mir::Value index) {
     const mir::ValueInfo& value = assembler.function.values[index];
-    if (!value.uniform) widest = std::max<unsigned>(widest, value.bytes);
+    if (value.uniform || value.is_flag()) return;
+    widest = std::max<unsigned>(widest, value.bytes);
+    narrowest = std::min<unsigned>(narrowest, value.bytes);
   };
-  include(instruction.result());
+  include(instruction.results.back());
   for (const Operand& operand : instruction.operands) {
     widest = std::max(widest, isa::size_bytes(operand.type));
     if (operand.is_value()) include(operand.value);
   }
-  // Mixed precision with a float result is SIMD8 only (Mesa 24.3, brw_eu_validate.c).
-  const bool mixes_floats = instruction.type == Type::F && instruction.operands[0].type == Type::HF;
-  return instruction.has(mir::kEightLanes) || mixes_floats ? 8 : assembler.lane_limit(widest);
+  const bool eight = instruction.has(mir::kEightLanes) || (narrowest < widest && !platform.has_wide_regions) ||
+                     (instruction.opcode == Opcode::Mad && !platform.has_simd16_three_source) ||
+                     (instruction.results.size() == 2 && platform.has(hw::kSplitWideCompare));
+  return eight ? 8 : assembler.lane_limit(widest);
 }
 
 Lanes lanes_of(const Assembler& assembler, const mir::Instruction& instruction) {
@@ -34,36 +39,48 @@ Lanes lanes_of(const Assembler& assembler, const mir::Instruction& instruction) 
   return result.all_lanes ? Lanes::unmasked(assembler.function.simd_width) : kOneLane;
 }
 
+// A GPU with no half type has two opcodes that treat words as halves.
+void convert_halves(isa::Instruction& mov) {
+  if (mov.dst.type == Type::HF) {
+    mov.opcode = isa::Opcode::F32to16;
+    mov.dst.type = Type::W;
+  } else if (mov.src[0].type == Type::HF) {
+    mov.opcode = isa::Opcode::F16to32;
+    mov.src[0].type = Type::W;
+  }
+}
+
 void emit_part(Assembler& assembler, const mir::Instruction& instruction, Lanes lanes) {
+  const mir::Function& function = assembler.function;
   const mir::OpcodeInfo& info = mir::info(instruction.opcode);
   const std::vector<Operand>& operands = instruction.operands;
-  const bool compares = info.native == isa::Opcode::Cmp;
   const bool has_predicate = operands.size() == 3 && instruction.opcode != Opcode::Mad;
 
-  isa::Instruction& native = assembler.add(info.native, lanes);
+  isa::Instruction& native = assembler.add(info.native, lanes, isa::null_destination(instruction.type));
   native.math = info.math;
   native.saturate = instruction.saturate;
+  native.condition = instruction.condition;
   unsigned execution_bytes = 0;
   for (size_t i = 0; i < operands.size() - has_predicate; ++i) {
     native.src[i] = assembler.source(operands[i], lanes);
     execution_bytes = std::max(execution_bytes, isa::size_bytes(operands[i].type));
   }
   if (has_predicate) assembler.predicate(native, operands[2]);
-
-  if (compares) {
-    native.dst = isa::null_destination(instruction.type);
-    native.condition = instruction.condition;
-    native.flag = assembler.function.values[instruction.result()].location;
-    if (instruction.opcode == Opcode::CmpOr) native.invert_predicate = true;
-    return;
+  if (instruction.condition != isa::Condition::None) native.flag = function.values[instruction.result()].location;
+  if (instruction.condition == isa::Condition::None || instruction.results.size() == 2) {
+    native.dst = assembler.destination(Operand::of(instruction.results.back(), instruction.type), lanes);
+    if (lanes.count == 1)
+      native.dst.region = isa::stride(std::max(1U, execution_bytes / isa::size_bytes(instruction.type)));
   }
-  native.dst = assembler.destination(Operand::of(instruction.result(), instruction.type), lanes);
-  if (lanes.count == 1)
-    native.dst.region = isa::stride(std::max(1U, execution_bytes / isa::size_bytes(instruction.type)));
-  if (instruction.opcode == Opcode::Min) native.condition = isa::Condition::Less;
-  if (instruction.opcode == Opcode::Max) native.condition = isa::Condition::GreaterEqual;
-  // The hardware has the addend first.
-  if (instruction.opcode == Opcode::Mad) std::swap(native.src[0], native.src[2]);
+
+  switch (instruction.opcode) {
+    case Opcode::CmpOr: native.invert_predicate = true; break;
+    case Opcode::Min: native.condition = isa::Condition::Less; break;
+    case Opcode::Max: native.condition = isa::Condition::GreaterEqual; break;
+    case Opcode::Mad: std::swap(native.src[0], native.src[2]); break;  // The hardware has the addend first.
+    default: break;
+  }
+  if (!assembler.platform.has_fp16) convert_halves(native);
 }
 
 }  // namespace
@@ -74,8 +91,32 @@ void emit_arithmetic(Assembler& assembler, const mir::Instruction& instruction) 
       function.values[instruction.result()].location == function.values[instruction.operands[0].value].location) {
     return;
   }
-  Assembler::split(lanes_of(assembler, instruction), lane_limit(assembler, instruction),
-                   [&](Lanes lanes) { emit_part(assembler, instruction, lanes); });
+  // After lowering, the only 64-bit instruction left is a plain copy.
+  const bool lacks_type = isa::size_bytes(instruction.type) == 8 && !assembler.platform.has_int64;
+  Assembler::split(lanes_of(assembler, instruction), lane_limit(assembler, instruction), [&](Lanes lanes) {
+    if (!lacks_type) return emit_part(assembler, instruction, lanes);
+    assembler.copy_bits(lanes, assembler.destination(Operand::of(instruction.result(), instruction.type), lanes),
+                        assembler.source(instruction.operands[0], lanes));
+  });
+}
+
+// `mul` leaves the product with the low word in the accumulator, and `mach` completes it. On Gen7 `mul` takes
+// that word from a dword by itself. Source: Mesa 24.3, lower_mulh_inst() in elk_fs.cpp.
+void emit_mul_high(Assembler& assembler, const mir::Instruction& instruction) {
+  const Operand& a = instruction.operands[0];
+  const Operand& b = instruction.operands[1];
+  Assembler::split(lanes_of(assembler, instruction), 8, [&](Lanes lanes) {
+    const Lanes running =
+        assembler.platform.has(hw::kNoSecondQuarterAccumulator) ? Lanes::unmasked(lanes.count) : lanes;
+    assembler.add(isa::Opcode::Mul, running, isa::reg(isa::File::Accumulator, 0, 0, instruction.type, isa::stride(1)),
+                  assembler.source(a, lanes),
+                  assembler.source(assembler.platform.has_wide_regions ? b.as(Type::UW) : b, lanes));
+    assembler
+        .add(isa::Opcode::Mach, running,
+             assembler.destination(Operand::of(instruction.result(), instruction.type), lanes),
+             assembler.source(a, lanes), assembler.source(b, lanes))
+        .write_accumulator = true;
+  });
 }
 
 void emit_pack(Assembler& assembler, const mir::Instruction& instruction) {
@@ -85,16 +126,6 @@ void emit_pack(Assembler& assembler, const mir::Instruction& instruction) {
       assembler.mov(lanes, assembler.destination(target, lanes),
                     assembler.source(instruction.operands[half].as(Type::UD), lanes));
     });
-  }
-}
-
-// Starts from a packed immediate, and doubles what it has.
-void emit_lane(Assembler& assembler, const mir::Instruction& instruction) {
-  const Operand lane = Operand::of(instruction.result(), Type::UW);
-  assembler.mov(Lanes::unmasked(8), assembler.destination(lane, {}), isa::immediate(Type::UV, 0x76543210));
-  for (unsigned done = 8; done < assembler.function.simd_width; done *= 2) {
-    assembler.add(isa::Opcode::Add, Lanes::unmasked(done), assembler.destination(lane, {done, done}),
-                  assembler.source(lane, {done, 0}), isa::immediate(Type::UW, done));
   }
 }
 

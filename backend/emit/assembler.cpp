@@ -52,6 +52,54 @@ void Assembler::predicate(isa::Instruction& instruction, const mir::Operand& fla
   instruction.flag = function.values[flag.value].location;
 }
 
+void Assembler::copy_bits(Lanes lanes, isa::Operand destination, isa::Operand source) {
+  if (isa::size_bytes(destination.type) < 8 || platform.has_int64) {
+    mov(lanes, destination, source);
+    return;
+  }
+  for (const unsigned offset : {0, 4}) {
+    isa::Operand half = source.with_type(isa::Type::UD).advanced(offset);
+    if (!source.is_scalar()) half.region = {2, 1, 0};
+    mov(lanes, destination.with_type(isa::Type::UD).advanced(offset).with_region(isa::stride(2)),
+        source.is_immediate() ? isa::immediate(isa::Type::UD, source.immediate >> (8 * offset)) : half);
+  }
+}
+
+void Assembler::compare(Lanes lanes, isa::Condition condition, unsigned flag, isa::Operand a, isa::Operand b) {
+  isa::Instruction& cmp = add(isa::Opcode::Cmp, lanes, isa::null_destination(a.type), a, b);
+  cmp.condition = condition;
+  cmp.flag = flag;
+}
+
+isa::Operand Assembler::flag_register(unsigned flag) const {
+  return isa::reg(isa::File::Flag, flag / 2, flag % 2,
+                  function.simd_width > kBankLanes ? isa::Type::UD : isa::Type::UW);
+}
+
+void Assembler::clear_flag(unsigned flag) {
+  mov(kOneLane, flag_register(flag).with_region(isa::stride(1)), isa::immediate(flag_register(flag).type, 0));
+}
+
+Label Assembler::new_label() {
+  labels_.emplace_back();
+  return labels_.size() - 1;
+}
+
+isa::Instruction& Assembler::branch(isa::Opcode opcode, Lanes lanes, Label jip, Label uip) {
+  references_.push_back({program.size(), jip, uip});
+  return add(opcode, lanes);
+}
+
+void Assembler::resolve_labels() {
+  for (const Reference& reference : references_) {
+    const auto offset = [&](Label label) {
+      return static_cast<int32_t>((labels_[label] - reference.instruction) * isa::kInstructionBytes);
+    };
+    program[reference.instruction].jip = offset(reference.jip);
+    if (reference.uip != mir::kNone) program[reference.instruction].uip = offset(reference.uip);
+  }
+}
+
 isa::Operand Assembler::first_element(const mir::Operand& operand, Lanes lanes) const {
   const mir::ValueInfo& value = function.values[operand.value];
   if (value.is_flag()) return isa::reg(isa::File::Flag, value.location / 2, value.location % 2, operand.type);

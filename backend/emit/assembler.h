@@ -20,9 +20,13 @@ struct Lanes {
 
 inline constexpr Lanes kOneLane = Lanes::unmasked(1);
 
+// Each block's index is a label, and more can be made.
+using Label = uint32_t;
+
 class Assembler {
  public:
-  Assembler(const mir::Function& function, const hw::Platform& platform) : function(function), platform(platform) {}
+  Assembler(const mir::Function& code, const hw::Platform& target, uint32_t thread_scratch_bytes)
+      : function(code), platform(target), scratch_bytes(thread_scratch_bytes), labels_(code.blocks.size()) {}
 
   isa::Instruction& add(isa::Opcode opcode, Lanes lanes, isa::Operand destination = isa::null_destination(),
                         isa::Operand source0 = {}, isa::Operand source1 = {}, isa::Operand source2 = {});
@@ -33,6 +37,18 @@ class Assembler {
                          isa::Operand response = isa::null_destination());
   static void add_second_payload(isa::Instruction& send, unsigned first_register, unsigned registers);
   void predicate(isa::Instruction& instruction, const mir::Operand& flag) const;
+
+  // For 64 bits too, where the GPU has no such type. The operands are integers of one size.
+  void copy_bits(Lanes lanes, isa::Operand destination, isa::Operand source);
+  void compare(Lanes lanes, isa::Condition condition, unsigned flag, isa::Operand a, isa::Operand b);
+  void clear_flag(unsigned flag);
+  isa::Operand flag_register(unsigned flag) const;  // With a bit for every lane.
+
+  Label new_label();
+  void place(Label label) { labels_[label] = program.size(); }
+  isa::Instruction& branch(isa::Opcode opcode, Lanes lanes, Label jip, Label uip = mir::kNone);
+  // Fills in the branches' offsets, once every label has been placed.
+  void resolve_labels();
 
   isa::Operand source(const mir::Operand& operand, Lanes lanes) const;
   isa::Operand destination(const mir::Operand& operand, Lanes lanes) const;
@@ -52,10 +68,20 @@ class Assembler {
 
   const mir::Function& function;
   const hw::Platform& platform;
+  const uint32_t scratch_bytes;
   std::vector<isa::Instruction> program;
 
  private:
+  struct Reference {
+    size_t instruction;
+    Label jip;
+    Label uip;
+  };
+
   isa::Operand first_element(const mir::Operand& operand, Lanes lanes) const;
+
+  std::vector<size_t> labels_;
+  std::vector<Reference> references_;
 };
 
 // A source whose elements lie side by side from the start of a register.
@@ -64,7 +90,12 @@ isa::Operand packed(unsigned first_register, isa::Type type, unsigned lanes);
 // arithmetic.cpp
 void emit_arithmetic(Assembler& assembler, const mir::Instruction& instruction);
 void emit_pack(Assembler& assembler, const mir::Instruction& instruction);
+void emit_mul_high(Assembler& assembler, const mir::Instruction& instruction);
+
+// collectives.cpp
 void emit_lane(Assembler& assembler, const mir::Instruction& instruction);
+void emit_shuffle(Assembler& assembler, const mir::Instruction& instruction);
+void emit_ballot(Assembler& assembler, const mir::Instruction& instruction);
 
 // messages.cpp
 void emit_header(Assembler& assembler, const mir::Instruction& instruction);

@@ -1,33 +1,25 @@
 #pragma once
 
+#include <memory>
+
 #include "backend/emit/assembler.h"
 
 namespace cruller::emit {
 
-// Emits the edges between blocks, in block order.
+// Emits the edges between blocks. Each block is entered and then left, in order.
 class Branches {
  public:
-  explicit Branches(Assembler& assembler) : assembler_(assembler), labels_(assembler.function.blocks.size()) {}
+  Branches() = default;
+  Branches(const Branches&) = delete;
+  Branches& operator=(const Branches&) = delete;
+  virtual ~Branches() = default;
 
-  void enter(mir::BlockIndex block);
-  void leave(mir::BlockIndex block);
-  // Fills in the offsets, once every block has been entered.
-  void resolve();
-
- private:
-  struct Reference {
-    size_t instruction;
-    mir::BlockIndex jip;  // kNone for the next instruction.
-    mir::BlockIndex uip;
-  };
-
-  isa::Instruction& add(isa::Opcode opcode, Lanes lanes, mir::BlockIndex jip, mir::BlockIndex uip = mir::kNone);
-  void take_edge(mir::BlockIndex from, mir::BlockIndex to);
-  void take_edge_if(const mir::Operand& flag, mir::BlockIndex from, mir::BlockIndex to);
-
-  Assembler& assembler_;
-  std::vector<size_t> labels_;
-  std::vector<Reference> references_;
+  virtual void enter(mir::BlockIndex block) = 0;
+  virtual void leave(mir::BlockIndex block) = 0;
 };
+
+std::unique_ptr<Branches> make_goto_branches(Assembler& assembler);
+// For GPUs that have no goto.
+std::unique_ptr<Branches> make_guarded_branches(Assembler& assembler);
 
 }  // namespace cruller::emit

@@ -69,9 +69,9 @@ class SendEmitter {
     Assembler::split(piece, assembler_.lane_limit(is_wide ? 8 : isa::size_bytes(type)), [&](Lanes lanes) {
       const unsigned at = first + (lanes.first - piece.first) * isa::size_bytes(type) / hw::kRegisterBytes;
       if (response) {
-        assembler_.mov(lanes, assembler_.destination(operand.as(type), lanes), packed(at, type, lanes.count));
+        assembler_.copy_bits(lanes, assembler_.destination(operand.as(type), lanes), packed(at, type, lanes.count));
       } else {
-        assembler_.mov(lanes, isa::destination(at, 0, type), assembler_.source(operand, lanes));
+        assembler_.copy_bits(lanes, isa::destination(at, 0, type), assembler_.source(operand, lanes));
       }
     });
   }

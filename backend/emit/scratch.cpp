@@ -4,6 +4,7 @@
 #include "backend/regalloc/layout.h"
 #include "base/bits.h"
 #include "hw/messages.h"
+#include "hw/thread_header.h"
 
 namespace cruller::emit {
 namespace {
@@ -21,33 +22,63 @@ struct Chunk {
 
   Chunk staged() const { return {kStagingRegister, registers, scratch_register}; }
   Lanes dwords() const { return Lanes::unmasked(8 * registers); }
-  uint32_t descriptor() const {
-    return msg::kIsScratch(1) | msg::kScratchSize(registers - 1) | msg::kScratchOffsetRegisters(scratch_register);
-  }
 };
 
+struct Block {
+  uint32_t descriptor;
+  unsigned header_register;
+};
+
+// Where the hardware's slots are too small, the thread finds its own in the scratch surface.
+Block block_in_surface(Assembler& assembler, const Chunk& chunk, bool writes) {
+  const unsigned header = regalloc::first_staging_register(assembler.platform);
+  const isa::Operand offset = isa::scalar(header, 2, Type::UD);
+  const auto update = [&](isa::Opcode opcode, isa::Operand a, isa::Operand b) {
+    assembler.add(opcode, kOneLane, offset.with_region(isa::stride(1)), a, b);
+  };
+  assembler.mov(Lanes::unmasked(8), isa::destination(header, 0, Type::UD), isa::immediate(Type::UD, 0));
+  update(isa::Opcode::And, isa::scalar(0, hw::kScratchHeaderDword, Type::UD),
+         isa::immediate(Type::UD, hw::kThreadIdMask));
+  update(isa::Opcode::Mul, offset, isa::immediate(Type::UW, assembler.scratch_bytes / hw::kRegisterBytes));
+  update(isa::Opcode::Add, offset, isa::immediate(Type::UD, chunk.scratch_register));
+  update(isa::Opcode::Shl, offset, isa::immediate(Type::UD, 1));  // From registers to owords.
+  return {msg::kType(writes ? msg::Port0::OwordBlockWrite : msg::Port0::OwordBlockRead) |
+              msg::kBlockSize(chunk.registers == 1 ? msg::BlockSize::Owords2 : msg::BlockSize::Owords4) |
+              msg::kSurface(assembler.function.scratch_surface),
+          header};
+}
+
+Block block_of(Assembler& assembler, const Chunk& chunk, bool writes) {
+  if (assembler.platform.has_small_scratch_slots()) return block_in_surface(assembler, chunk, writes);
+  return {msg::kIsScratch(1) | msg::kScratchWrite(writes) | msg::kScratchDwordChannels(writes) |
+              msg::kScratchSize(chunk.registers - 1) | msg::kScratchOffsetRegisters(chunk.scratch_register),
+          0};
+}
+
 void read(Assembler& assembler, const Chunk& chunk) {
+  const Block block = block_of(assembler, chunk, false);
   assembler.send(chunk.dwords(), hw::SharedFunction::DataPort0,
-                 chunk.descriptor() | msg::lengths(1, chunk.registers, true), 0,
+                 block.descriptor | msg::lengths(1, chunk.registers, true), block.header_register,
                  isa::destination(chunk.first_register, 0, Type::UW));
 }
 
 void write(Assembler& assembler, const Chunk& chunk) {
-  const uint32_t descriptor = chunk.descriptor() | msg::kScratchWrite(1) | msg::kScratchDwordChannels(1);
+  const Block block = block_of(assembler, chunk, true);
   if (assembler.platform.has_split_send) {
-    isa::Instruction& send =
-        assembler.send(chunk.dwords(), hw::SharedFunction::DataPort0, descriptor | msg::lengths(1, 0, true), 0);
+    isa::Instruction& send = assembler.send(chunk.dwords(), hw::SharedFunction::DataPort0,
+                                            block.descriptor | msg::lengths(1, 0, true), block.header_register);
     Assembler::add_second_payload(send, chunk.first_register, chunk.registers);
     return;
   }
+  const auto stage = [&](unsigned to, unsigned from, unsigned registers) {
+    if (to != from)
+      assembler.mov(Lanes::unmasked(8 * registers), isa::destination(to, 0, Type::UD), isa::source(from, 0, Type::UD));
+  };
   const unsigned header = regalloc::first_staging_register(assembler.platform);
-  assembler.mov(Lanes::unmasked(8), isa::destination(header, 0, Type::UD), isa::source(0, 0, Type::UD));
-  if (chunk.first_register != kStagingRegister) {
-    assembler.mov(chunk.dwords(), isa::destination(kStagingRegister, 0, Type::UD),
-                  isa::source(chunk.first_register, 0, Type::UD));
-  }
-  assembler.send(chunk.dwords(), hw::SharedFunction::DataPort0, descriptor | msg::lengths(1 + chunk.registers, 0, true),
-                 header);
+  stage(header, block.header_register, 1);
+  stage(kStagingRegister, chunk.first_register, chunk.registers);
+  assembler.send(chunk.dwords(), hw::SharedFunction::DataPort0,
+                 block.descriptor | msg::lengths(1 + chunk.registers, 0, true), header);
 }
 
 // Calls visit(chunk, its lanes) for each part of a varying value.
@@ -99,7 +130,7 @@ void emit_spill(Assembler& assembler, const mir::Instruction& instruction) {
   for_each_chunk(assembler, whole, slot, [&](const Chunk& chunk, Lanes lanes) {
     if (instruction.opcode == mir::Opcode::Spill) return write(assembler, chunk);
     read(assembler, chunk.staged());
-    assembler.mov(lanes, isa::destination(kStagingRegister, 0, whole.type), assembler.source(whole, lanes));
+    assembler.copy_bits(lanes, isa::destination(kStagingRegister, 0, whole.type), assembler.source(whole, lanes));
     write(assembler, chunk.staged());
   });
 }

@@ -90,6 +90,10 @@ Operand funnel_shift(Selector& selector, const llvm::CallInst& call, bool left) 
   const unsigned bits = isa::size_bytes(type) * 8;
   const auto shift = [&](Opcode opcode, Operand value, Operand by) { return builder.emit(opcode, type, {value, by}); };
 
+  const bool rotates = call.getArgOperand(0) == call.getArgOperand(1);
+  if (rotates && bits == 32 && selector.platform().has_rotate) {
+    return shift(Opcode::RotateLeft, high, left ? count : builder.mov(Type::D, -count.as(Type::D)).as(Type::UD));
+  }
   if (count.is_immediate()) {
     if (count.bits % bits == 0) return left ? high : low;
     const unsigned up = left ? count.bits % bits : bits - count.bits % bits;
@@ -102,7 +106,7 @@ Operand funnel_shift(Selector& selector, const llvm::CallInst& call, bool left) 
   const Opcode near = left ? Opcode::Shl : Opcode::Shr;
   const Opcode far = left ? Opcode::Shr : Opcode::Shl;
   const Operand kept = shift(near, left ? high : low, count);
-  if (call.getArgOperand(0) == call.getArgOperand(1)) {
+  if (rotates) {
     return builder.emit(Opcode::Or, type, {kept, shift(far, high, builder.mov(Type::D, -count.as(Type::D)))});
   }
   const Operand rest = shift(far, left ? low : high, Operand::number(1));

@@ -6,6 +6,7 @@
 #include "backend/isel/block_order.h"
 #include "backend/isel/selector.h"
 #include "backend/mir/control_flow.h"
+#include "hw/thread_header.h"
 
 namespace cruller::isel {
 namespace {
@@ -14,9 +15,6 @@ using llvm::BasicBlock;
 using middle::Intrinsic;
 using mir::BlockIndex;
 using Effect = mir::Message::Effect;
-
-// The dwords of r0 with the group's id (Ivy Bridge PRM vol2 part2, "GPGPU Thread Payload").
-constexpr uint32_t kGroupIdDwords[] = {1, 6, 7};
 
 constexpr std::pair<Intrinsic, Opcode> kFloatIntrinsics[] = {
     {Intrinsic::Reciprocal, Opcode::Reciprocal},
@@ -51,10 +49,12 @@ Operand select_pure_intrinsic(Selector& selector, const llvm::CallInst& call, In
   }
   switch (intrinsic) {
     case Intrinsic::Constant: return selector.constant(constant_argument(call, 0), type_of(&call));
-    case Intrinsic::GroupId: return selector.thread_header(kGroupIdDwords[constant_argument(call, 0)]);
+    case Intrinsic::GroupId: return selector.thread_header(hw::kGroupIdHeaderDwords[constant_argument(call, 0)]);
     case Intrinsic::LocalId: return builder.mov(Type::UD, selector.local_id(constant_argument(call, 0)));
     case Intrinsic::Lane: return builder.mov(Type::UD, selector.lane());
     case Intrinsic::SimdWidth: return builder.emit(Opcode::SimdWidth, Type::UD, {});
+    case Intrinsic::Shuffle: return builder.emit(Opcode::Shuffle, Type::D, operands());
+    case Intrinsic::Ballot: return builder.ballot(selector.operand(call.getArgOperand(0)));
     case Intrinsic::Pack: return builder.emit(Opcode::Pack, Type::UQ, operands());
     case Intrinsic::SignedMulHigh: return multiply_high(selector, call, true);
     case Intrinsic::UnsignedMulHigh: return multiply_high(selector, call, false);
@@ -130,7 +130,7 @@ void select(Selector& selector, const llvm::Instruction& instruction) {
 
 class Translator {
  public:
-  Translator(llvm::Function& source, const abi::Kernel& kernel, const hw::Platform& platform)
+  Translator(llvm::Function& source, abi::Kernel& kernel, const hw::Platform& platform)
       : selector_(source, kernel, platform, function_) {
     lay_out(order_blocks(source));
   }
@@ -246,7 +246,7 @@ class Translator {
 
 }  // namespace
 
-mir::Function select_instructions(llvm::Function& function, const abi::Kernel& kernel, const hw::Platform& platform) {
+mir::Function select_instructions(llvm::Function& function, abi::Kernel& kernel, const hw::Platform& platform) {
   return Translator(function, kernel, platform).run();
 }
 

@@ -11,6 +11,7 @@
 #include "backend/isel/selector.h"
 #include "base/bits.h"
 #include "hw/messages.h"
+#include "hw/thread_header.h"
 
 namespace cruller::isel {
 namespace {
@@ -21,10 +22,6 @@ using middle::AtomicOp;
 using middle::Intrinsic;
 using mir::Message;
 
-// r0.5 has the thread's offset from the general state base in these bits (Ivy Bridge PRM vol2 part2, 1.5.1.7).
-constexpr uint32_t kScratchHeaderDword = 5;
-constexpr uint32_t kScratchOffsetMask = 0xfffffc00;
-
 constexpr uint32_t kLocalFenceFlag = 1;  // CLK_LOCAL_MEM_FENCE
 constexpr uint32_t kImageFenceFlag = 4;  // CLK_IMAGE_MEM_FENCE
 
@@ -33,7 +30,6 @@ struct Access {
   unsigned bytes;
   unsigned alignment;
 
-  bool is_a64() const { return surface == middle::kStatelessSurface; }
   bool in_dwords() const { return bytes >= 4 && alignment >= 4; }
 };
 
@@ -52,37 +48,77 @@ std::optional<Access> access_of(const llvm::Instruction& instruction) {
   return access;
 }
 
-Message message_to(uint32_t surface, SharedFunction function, Message::Effect effect, uint32_t simd8, uint32_t simd16) {
-  const uint32_t index = msg::kSurface(surface == middle::kPrivateSurface ? msg::kStatelessSurface : surface);
+bool is_a64(const Selector& selector, uint32_t surface) {
+  return surface == middle::kStatelessSurface && selector.platform().has_a64_messages;
+}
+
+Operand address_of(Selector& selector, const llvm::CallInst& call) {
+  const Operand address = selector.extended(call.getArgOperand(1), false);
+  if (address.type == Type::UD || is_a64(selector, constant_argument(call, 0))) return address;
+  return selector.builder().mov(Type::UD, address.as(Type::UD));
+}
+
+// Before Gen8 few messages can be stateless: not the untyped ones, and none with a 64-bit address.
+uint32_t binding_table_index(Selector& selector, uint32_t surface) {
+  const hw::Platform& platform = selector.platform();
+  if (surface == middle::kPrivateSurface) {
+    const bool stateless = platform.has_a64_messages && !platform.has(hw::kNoStatelessByteScatter);
+    return stateless ? msg::kStatelessSurface : selector.surface(abi::SurfaceKind::Scratch);
+  }
+  const bool needs_stand_in = surface == middle::kStatelessSurface && !platform.has_a64_messages;
+  return needs_stand_in ? selector.surface(abi::SurfaceKind::AddressSpace) : surface;
+}
+
+Message message_to(Selector& selector, uint32_t surface, SharedFunction function, Message::Effect effect,
+                   uint32_t simd8, uint32_t simd16) {
+  const uint32_t index = msg::kSurface(binding_table_index(selector, surface));
   const Message::Space space = surface == middle::kLocalSurface     ? Message::Space::Local
                                : surface == middle::kPrivateSurface ? Message::Space::Private
                                                                     : Message::Space::Global;
-  return {.function = function,
+  const bool is_narrow = is_a64(selector, surface) && !selector.platform().has_simd16_a64_messages;
+  return {.function = selector.platform().has_data_port1 ? function : SharedFunction::DataPort0,
           .effect = effect,
           .space = space,
+          .max_lanes = static_cast<uint8_t>(is_narrow ? 8 : 16),
           .first_payload = 1,
           .control = {simd8 | index, simd8 | index, simd16 | index}};
 }
 
-Message transfer(const Access& access, bool is_store, Message::Effect effect) {
+uint32_t untyped_type(const Selector& selector, uint32_t surface, bool is_store) {
+  if (is_a64(selector, surface)) return msg::kType(is_store ? msg::Port1::A64UntypedWrite : msg::Port1::A64UntypedRead);
+  if (selector.platform().has_data_port1)
+    return msg::kType(is_store ? msg::Port1::UntypedWrite : msg::Port1::UntypedRead);
+  return msg::kType(is_store ? msg::Port0::UntypedWrite : msg::Port0::UntypedRead);
+}
+
+Message transfer(Selector& selector, const Access& access, bool is_store, Message::Effect effect) {
   if (access.in_dwords()) {
-    const msg::Port1 read = access.is_a64() ? msg::Port1::A64UntypedRead : msg::Port1::UntypedRead;
-    const msg::Port1 write = access.is_a64() ? msg::Port1::A64UntypedWrite : msg::Port1::UntypedWrite;
-    const uint32_t control = msg::kType(is_store ? write : read) | msg::first_channels(access.bytes / 4);
-    return message_to(access.surface, SharedFunction::DataPort1, effect,
+    const uint32_t control = untyped_type(selector, access.surface, is_store) | msg::first_channels(access.bytes / 4);
+    return message_to(selector, access.surface, SharedFunction::DataPort1, effect,
                       control | msg::kUntypedSimd(msg::UntypedSimd::Simd8),
                       control | msg::kUntypedSimd(msg::UntypedSimd::Simd16));
   }
   const unsigned log2_bytes = std::countr_zero(access.bytes);
-  if (access.is_a64()) {
+  if (is_a64(selector, access.surface)) {
     const uint32_t control = msg::kType(is_store ? msg::Port1::A64ScatteredWrite : msg::Port1::A64ScatteredRead) |
                              msg::kA64Element(msg::A64Element::Byte) | msg::kA64Log2Elements(log2_bytes);
-    return message_to(access.surface, SharedFunction::DataPort1, effect, control,
+    return message_to(selector, access.surface, SharedFunction::DataPort1, effect, control,
                       control | msg::kA64ScatteredSimd16(1));
   }
   const uint32_t control = msg::kType(is_store ? msg::Port0::ByteScatteredWrite : msg::Port0::ByteScatteredRead) |
                            msg::kByteScatteredLog2Bytes(log2_bytes);
-  return message_to(access.surface, SharedFunction::DataPort0, effect, control, control | msg::kScatteredSimd16(1));
+  return message_to(selector, access.surface, SharedFunction::DataPort0, effect, control,
+                    control | msg::kScatteredSimd16(1));
+}
+
+Operand scratch_offset(Selector& selector) {
+  const Operand header = selector.thread_header(hw::kScratchHeaderDword);
+  mir::Builder builder = selector.prologue();
+  if (!selector.platform().has_small_scratch_slots()) {
+    return builder.emit(Opcode::And, Type::UD, {header, Operand::number(hw::kScratchOffsetMask)});
+  }
+  const Operand thread = builder.emit(Opcode::And, Type::UD, {header, Operand::number(hw::kThreadIdMask)});
+  return builder.emit(Opcode::Mul, Type::UD, {builder.emit(Opcode::ScratchBytes, Type::UD, {}), thread.as(Type::UW)});
 }
 
 const Selector::PrivateMemory& private_memory(Selector& selector) {
@@ -92,9 +128,8 @@ const Selector::PrivateMemory& private_memory(Selector& selector) {
     return !access || access->surface != middle::kPrivateSurface || access->alignment >= std::min(access->bytes, 4U);
   });
   const Operand lane = selector.lane();
+  const Operand scratch = scratch_offset(selector);
   mir::Builder builder = selector.prologue();
-  const Operand scratch = builder.emit(
-      Opcode::And, Type::UD, {selector.thread_header(kScratchHeaderDword), Operand::number(kScratchOffsetMask)});
   const Operand start = builder.emit(Opcode::Add, Type::UD, {scratch, builder.emit(Opcode::SpillBytes, Type::UD, {})});
   const uint32_t lane_stride = interleaved ? 4 : align_up(selector.kernel().private_bytes, 4);
   const Operand lane_offset = builder.emit(Opcode::Mul, Type::UD, {Operand::number(lane_stride), lane});
@@ -130,7 +165,7 @@ std::vector<Piece> private_pieces(Selector& selector, const Access& access, Oper
 
 std::vector<Piece> pieces_of(Selector& selector, const llvm::CallInst& call) {
   const Access access = *access_of(call);
-  const Operand address = selector.extended(call.getArgOperand(1), false);
+  const Operand address = address_of(selector, call);
   if (access.surface == middle::kPrivateSurface) return private_pieces(selector, access, address);
   return {{access, address}};
 }
@@ -160,7 +195,7 @@ msg::Atomic hardware_operation(AtomicOp operation, const Operand& operand) {
 void select_load(Selector& selector, const llvm::CallInst& call, Message::Effect effect) {
   std::vector<Operand> dwords;
   for (const Piece& piece : pieces_of(selector, call)) {
-    const std::vector<Operand> response = selector.builder().send(transfer(piece.access, false, effect),
+    const std::vector<Operand> response = selector.builder().send(transfer(selector, piece.access, false, effect),
                                                                   {piece.address}, divide_up(piece.access.bytes, 4));
     dwords.insert(dwords.end(), response.begin(), response.end());
   }
@@ -173,30 +208,31 @@ void select_store(Selector& selector, const llvm::CallInst& call) {
   for (const Piece& piece : pieces_of(selector, call)) {
     std::vector<Operand> payload = {piece.address};
     for (unsigned at = 0; at < piece.access.bytes; at += 4) payload.push_back(next++->as(Type::UD));
-    selector.builder().send(transfer(piece.access, true, Message::Effect::Write), std::move(payload));
+    selector.builder().send(transfer(selector, piece.access, true, Message::Effect::Write), std::move(payload));
   }
 }
 
 void select_atomic(Selector& selector, const llvm::CallInst& call) {
   const uint32_t surface = constant_argument(call, 0);
-  const bool is_a64 = surface == middle::kStatelessSurface;
+  const bool a64 = is_a64(selector, surface);
   const Operand operand = selector.operand(call.getArgOperand(3));
-  if (surface == middle::kPrivateSurface || operand.type != (is_a64 && operand.type == Type::Q ? Type::Q : Type::D)) {
+  if (surface == middle::kPrivateSurface || operand.type != (a64 && operand.type == Type::Q ? Type::Q : Type::D)) {
     unsupported(call);
   }
   const msg::Atomic operation = hardware_operation(static_cast<AtomicOp>(constant_argument(call, 2)), operand);
-  std::vector<Operand> payload = {selector.extended(call.getArgOperand(1), false)};
+  std::vector<Operand> payload = {address_of(selector, call)};
   if (msg::operand_count(operation) == 2) payload.push_back(selector.operand(call.getArgOperand(4)));
   if (msg::operand_count(operation) >= 1) payload.push_back(operand);
 
   const bool returns = !call.use_empty();
-  const uint32_t control = msg::kAtomicOperation(operation) | msg::kAtomicReturns(returns) |
-                           (is_a64 ? msg::kType(msg::Port1::A64Atomic) | msg::kA64AtomicQword(operand.type == Type::Q)
-                                   : msg::kType(msg::Port1::UntypedAtomic));
-  Message message = message_to(surface, SharedFunction::DataPort1, Message::Effect::Ordered,
-                               is_a64 ? control : control | msg::kUntypedAtomicSimd8(1), control);
+  const uint32_t type = a64 ? msg::kType(msg::Port1::A64Atomic) | msg::kA64AtomicQword(operand.type == Type::Q)
+                        : selector.platform().has_data_port1 ? msg::kType(msg::Port1::UntypedAtomic)
+                                                             : msg::kType(msg::Port0::UntypedAtomic);
+  const uint32_t control = type | msg::kAtomicOperation(operation) | msg::kAtomicReturns(returns);
+  Message message = message_to(selector, surface, SharedFunction::DataPort1, Message::Effect::Ordered,
+                               a64 ? control : control | msg::kUntypedAtomicSimd8(1), control);
   message.per_lane = true;
-  if (is_a64) message.max_lanes = 8;
+  if (a64) message.max_lanes = 8;
   const std::vector<Operand> old = selector.builder().send(message, std::move(payload), returns ? 1 : 0, operand.type);
   if (returns) selector.define(call, old);
 }

@@ -10,7 +10,7 @@
 
 namespace cruller::isel {
 
-Selector::Selector(const llvm::Function& source, const abi::Kernel& kernel, const hw::Platform& platform,
+Selector::Selector(const llvm::Function& source, abi::Kernel& kernel, const hw::Platform& platform,
                    mir::Function& function)
     : source_(source), kernel_(kernel), platform_(platform), function_(function), builder_(function, prologue_) {
   // The widest constants go first, so that no two values of the payload overlap.
@@ -98,7 +98,15 @@ Operand Selector::lane() {
   return *lane_;
 }
 
+uint32_t Selector::surface(abi::SurfaceKind kind) {
+  std::vector<abi::Surface>& surfaces = kernel_.surfaces;
+  const size_t index = std::ranges::find(surfaces, kind, &abi::Surface::kind) - surfaces.begin();
+  if (index == surfaces.size()) surfaces.push_back({.kind = kind});
+  return index;
+}
+
 void Selector::finish() {
+  if (platform_.has_small_scratch_slots()) function_.scratch_surface = surface(abi::SurfaceKind::Scratch);
   std::vector<mir::Instruction>& entry = function_.blocks.front().instructions;
   std::ranges::move(prologue_, std::back_inserter(preloads_));
   std::ranges::move(entry, std::back_inserter(preloads_));

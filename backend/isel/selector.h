@@ -34,8 +34,7 @@ using mir::Type;
 
 class Selector {
  public:
-  Selector(const llvm::Function& source, const abi::Kernel& kernel, const hw::Platform& platform,
-           mir::Function& function);
+  Selector(const llvm::Function& source, abi::Kernel& kernel, const hw::Platform& platform, mir::Function& function);
 
   const llvm::Function& source() const { return source_; }
   const abi::Kernel& kernel() const { return kernel_; }
@@ -62,6 +61,9 @@ class Selector {
   Operand local_id(uint32_t dimension) { return preload(Opcode::LocalId, dimension, Type::UW); }
   Operand lane();
 
+  // The place in the binding table of one of the surfaces that stand in for stateless messages.
+  uint32_t surface(abi::SurfaceKind kind);
+
   // For what is computed once, at the start of the kernel.
   mir::Builder prologue() { return {function_, prologue_}; }
   // Puts the payload and the prologue before the entry block's code.
@@ -77,7 +79,7 @@ class Selector {
   Operand preload(Opcode opcode, uint32_t index, Type type);
 
   const llvm::Function& source_;
-  const abi::Kernel& kernel_;
+  abi::Kernel& kernel_;
   const hw::Platform& platform_;
   mir::Function& function_;
   std::vector<mir::Instruction> preloads_;

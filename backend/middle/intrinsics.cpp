@@ -39,6 +39,8 @@ Description describe(Intrinsic intrinsic) {
     case Intrinsic::ImageLoad: return {"image_load", Effect::Reads};
     case Intrinsic::ImageLoadReadOnly: return {"image_load_read_only", Effect::Guarded};
     case Intrinsic::ImageStore: return {"image_store", Effect::Writes};
+    case Intrinsic::Shuffle: return {"shuffle", Effect::Collective};
+    case Intrinsic::Ballot: return {"ballot", Effect::Collective};
     case Intrinsic::Pack: return {"pack", Effect::None};
     case Intrinsic::SignedMulHigh: return {"signed_mul_high", Effect::None};
     case Intrinsic::UnsignedMulHigh: return {"unsigned_mul_high", Effect::None};

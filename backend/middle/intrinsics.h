@@ -80,6 +80,10 @@ enum class Intrinsic : uint8_t {
   ImageLoadReadOnly,  // The same, of an image that nothing writes during the launch.
   ImageStore,         // void (#surface, T color, i32 coordinates)
 
+  // Between the lanes of a hardware thread.
+  Shuffle,  // i32 (i32 value, i32 lane): that lane's value, which is undefined unless the lane runs.
+  Ballot,   // i32 (i1): a bit for each running lane in which the operand is true.
+
   Pack,             // i64 (i32 low, i32 high)
   SignedMulHigh,    // i32 (i32, i32)
   UnsignedMulHigh,  // i32 (i32, i32)

@@ -31,6 +31,12 @@ Operand Builder::flag_to_integer(Operand flag) {
   return emit(Opcode::Select, Type::D, {Operand::immediate(Type::D, UINT32_MAX), Operand::immediate(Type::D, 0), flag});
 }
 
+Operand Builder::ballot(Operand flag) {
+  const Operand lanes = emit(Opcode::Ballot, Type::UD, {flag_to_integer(flag)});
+  last().results.insert(last().results.begin(), function_->add_value(0, function_->is_uniform(lanes)));
+  return lanes;
+}
+
 std::vector<Operand> Builder::send(const Message& message, std::vector<Operand> payload, unsigned count, Type type) {
   const bool uniform = !message.per_lane && all_uniform(payload);
   Instruction& send = add({.opcode = Opcode::Send, .type = type, .operands = std::move(payload), .message = message});

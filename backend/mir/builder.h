@@ -35,6 +35,8 @@ class Builder {
     return compare(Condition::NotEqual, integer, Operand::immediate(integer.type, 0));
   }
 
+  Operand ballot(Operand flag);
+
   // Returns the response, as `count` values of one type.
   std::vector<Operand> send(const Message& message, std::vector<Operand> payload, unsigned count = 0,
                             Type type = Type::UD);

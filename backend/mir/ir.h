@@ -111,6 +111,7 @@ struct Instruction {
   std::array<uint8_t, 3> area_registers{};
 
   bool has(Trait trait) const { return (info(opcode).traits & trait) != 0; }
+  bool is_native() const { return info(opcode).native != isa::Opcode::Illegal; }
   bool has_effect() const { return has(kEffect) || message.effect >= Message::Effect::Write; }
   Value result() const { return results.front(); }
 };
@@ -126,6 +127,10 @@ struct Block {
   BlockIndex next_join = kNone;  // The nearest block at which lanes may be waiting while this one runs.
 
   const Instruction& terminator() const { return instructions.back(); }
+  // For a block that branches: the flag that is true for the lanes that go to this successor.
+  Operand condition_of_edge(BlockIndex successor) const {
+    return successor == successors[0] ? terminator().operands[0] : !terminator().operands[0];
+  }
 };
 
 struct Loop {
@@ -145,7 +150,8 @@ struct Function {
 
   uint32_t simd_width = 0;  // Zero until chosen.
   uint32_t spill_bytes = 0;
-  uint32_t upper_offset = 0;  // That of every varying value that is not preloaded.
+  uint32_t scratch_surface = kNone;  // Its place in the binding table, if messages must reach scratch through one.
+  uint32_t upper_offset = 0;         // That of every varying value that is not preloaded.
 
   Value add_value(unsigned bytes, bool uniform = false);
   Value add_value_like(Value model);

@@ -18,11 +18,13 @@ enum class Opcode : uint8_t {
   ThreadHeader,  // (#dword of r0)
   LocalId,       // (#dimension)
 
-  Lane,        // In the entry block, since it writes every lane.
-  SimdWidth,   // Replaced by a number in the end, as is the next.
-  SpillBytes,  // How much of the thread's scratch the spills take.
+  Lane,          // In the entry block, since it writes every lane.
+  SimdWidth,     // Replaced by a number in the end, as are the next two.
+  SpillBytes,    // How much of the thread's scratch the spills take.
+  ScratchBytes,  // The size of the thread's scratch.
 
   // Arithmetic converts its operands to the instruction's type. Mov, And, Or and Xor work on flags too.
+  // With a condition the first result is a flag. Cmp may have a second, all ones or zero; And tests its result.
   Mov,
   Select,  // (if true, if false, flag)
   Min,
@@ -39,6 +41,7 @@ enum class Opcode : uint8_t {
   Asr,
   Add,
   Mul,
+  RotateLeft,
   Mad,  // a * b + c, rounded once.
   Fraction,
   Floor,
@@ -60,7 +63,11 @@ enum class Opcode : uint8_t {
   Divide,
   Quotient,
   Remainder,
-  Pack,  // (low, high)
+  MulHigh,  // The top 32 bits of a product.
+  Pack,     // (low, high)
+
+  Shuffle,  // (dword, lane): that lane's dword.
+  Ballot,   // (integer): a flag to work in, and one bit for each running lane whose integer is not zero.
 
   Header,   // (#1 to start from r0 or #0 from zeros, then pairs of #dword and uniform value)
   Send,     // See Message.
@@ -88,7 +95,8 @@ enum Trait : uint16_t {
   kPreloaded = 1 << 7,    // The result is in the thread's payload.
   kAlwaysVarying = 1 << 8,
   kTerminator = 1 << 9,
-  kEightLanes = 1 << 10,  // The hardware runs at most eight lanes at once.
+  kAcrossLanes = 1 << 11,  // The result can be uniform although the first operand is not.
+  kEightLanes = 1 << 10,   // The hardware runs at most eight lanes at once.
 };
 
 struct OpcodeInfo {

@@ -97,7 +97,8 @@ class Verifier {
         continue;
       }
       require(operand.offset_bytes + isa::size_bytes(operand.type) <= value.bytes, "an operand reads past its value");
-      require(value.uniform || !function_.is_uniform(instruction), "a uniform value is made from a varying one");
+      require(value.uniform || !function_.is_uniform(instruction) || (i == 0 && instruction.has(kAcrossLanes)),
+              "a uniform value is made from a varying one");
     }
   }
 

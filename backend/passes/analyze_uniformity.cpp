@@ -21,6 +21,11 @@ namespace {
 
 using namespace mir;
 
+bool varies_with(const Instruction& user, Value operand) {
+  if (!user.has(kAcrossLanes)) return true;
+  return user.operands.size() == 2 && user.operands[1].is_value() && user.operands[1].value == operand;
+}
+
 class Analysis {
  public:
   explicit Analysis(Function& function)
@@ -89,7 +94,7 @@ class Analysis {
       for (const Instruction& instruction : function_.blocks[block].instructions) {
         for (const Value result : instruction.results) {
           for (const Uses::Site& use : uses_.of(result)) {
-            if (!loop.contains(use.block)) make_varying(use);
+            if (!loop.contains(use.block) && varies_with(*use.instruction, result)) make_varying(use);
           }
         }
       }
@@ -107,7 +112,9 @@ class Analysis {
       }
       for (const Value result : instruction->results) {
         if (!std::exchange(function_.values[result].uniform, false)) continue;
-        pending_.insert(pending_.end(), uses_.of(result).begin(), uses_.of(result).end());
+        for (const Uses::Site& use : uses_.of(result)) {
+          if (varies_with(*use.instruction, result)) pending_.push_back(use);
+        }
       }
     }
   }

@@ -1,4 +1,4 @@
-// Puts operands where the hardware can take them.
+// Puts operands where the hardware can take them, and replaces multiplications that it lacks.
 //
 // An instruction has room for one 32-bit immediate, in its last source, and three-source and maths
 // instructions have none. Other constants go to uniform registers: once in a block, or once before
@@ -7,10 +7,10 @@
 // Needs: uniformity.  Cost: one visit for each instruction.
 #include <algorithm>
 #include <map>
+#include <utility>
 
 #include "backend/mir/builder.h"
 #include "backend/mir/control_flow.h"
-#include "backend/mir/uses.h"
 #include "backend/passes/passes.h"
 
 namespace cruller::passes {
@@ -19,10 +19,6 @@ namespace {
 using namespace mir;
 using isa::is_float;
 using isa::size_bytes;
-
-// A uniform message's operands and results each start a register. One that lives for longer than
-// this many instructions moves to a dword, so as not to waste the rest.
-constexpr ptrdiff_t kShortLife = 48;
 
 // Rewrites an integer immediate with `bytes` bytes, if its value allows.
 bool shrink(Operand& immediate, unsigned bytes) {
@@ -42,7 +38,7 @@ bool swap_sources(Instruction& instruction) {
   std::vector<Operand>& operands = instruction.operands;
   if (instruction.opcode == Opcode::Select) {
     operands[2] = !operands[2];
-  } else if (instruction.condition != Condition::None) {
+  } else if (info(instruction.opcode).native == isa::Opcode::Cmp) {
     instruction.condition = swapped(instruction.condition);
   } else if (!instruction.has(kCommutes)) {
     return false;
@@ -53,7 +49,7 @@ bool swap_sources(Instruction& instruction) {
 
 class Legalizer {
  public:
-  explicit Legalizer(Function& function) : function_(function) {}
+  Legalizer(Function& function, const hw::Platform& platform) : function_(function), platform_(platform) {}
 
   void run() {
     for (block_ = 0; block_ < function_.blocks.size(); ++block_) {
@@ -62,20 +58,24 @@ class Legalizer {
       preheader_ =
           loop == kNone ? kNone : std::ranges::min(function_.blocks[function_.loops[loop].header].predecessors);
       rewrite_block(function_, function_.blocks[block_], [&](Builder& builder, Instruction& instruction) {
-        legalize(builder, instruction);
+        if (instruction.opcode == Opcode::MulHigh) return add_mul_high(builder, instruction);
+        place_constants(builder, instruction);
+        if (needs_word_multiplies(instruction)) return add_word_multiplies(builder, instruction);
+        fit_regions(builder, instruction);
         builder.add(std::move(instruction));
       });
     }
   }
 
  private:
-  void legalize(Builder& builder, Instruction& instruction) {
+  void place_constants(Builder& builder, Instruction& instruction) {
     std::vector<Operand>& operands = instruction.operands;
     const bool reads_flag = instruction.opcode == Opcode::Branch || instruction.opcode == Opcode::Select;
     if (reads_flag && operands.back().is_immediate()) {
       operands.back() = builder.emit_flag(Opcode::Mov, Type::UD, {operands.back()});
     }
-    if (info(instruction.opcode).native == isa::Opcode::Illegal) return;
+    if (instruction.opcode == Opcode::Ballot) to_register(builder, operands[0]);
+    if (!instruction.is_native()) return;
 
     for (Operand& operand : operands) {
       if (operand.is_immediate() && size_bytes(operand.type) == 1) shrink(operand, 2);
@@ -109,6 +109,59 @@ class Legalizer {
     }
   }
 
+  bool needs_word_multiplies(const Instruction& instruction) const {
+    return !platform_.has_dword_multiply && instruction.opcode == Opcode::Mul && !is_float(instruction.type) &&
+           size_bytes(instruction.type) == 4 && size_bytes(instruction.operands[1].type) == 4;
+  }
+
+  static void add_word_multiplies(Builder& builder, const Instruction& mul) {
+    Operand a = mul.operands[0];
+    Operand b = mul.operands[1];
+    if (std::exchange(b.negate, false)) a = -a;
+    const Operand low = builder.emit(Opcode::Mul, Type::D, {a, b.as(Type::UW)});
+    const Operand high = builder.emit(Opcode::Mul, Type::D, {a, b.as(Type::UW, 2)});
+    const Operand shifted = builder.emit(Opcode::Shl, Type::D, {high, Operand::number(16)});
+    builder.define(mul.result(), Opcode::Add, Type::D, {low, shifted});
+  }
+
+  // The accumulator follows the result's place in its register, so the result starts one. Where the upper
+  // lanes must run as lanes 0-7, and so unmasked, they do so in a value that is theirs alone.
+  void add_mul_high(Builder& builder, Instruction& mul) {
+    for (Operand& operand : mul.operands) to_register(builder, operand);
+    const bool uniform = function_.is_uniform(mul);
+    if (uniform || platform_.has(hw::kNoSecondQuarterAccumulator)) {
+      const Value own = function_.add_value(uniform ? hw::kRegisterBytes : 4, uniform);
+      builder.define(own, Opcode::MulHigh, mul.type, mul.operands);
+      // The change of sign keeps it from being coalesced as a copy.
+      builder.define(mul.result(), Opcode::Mov, Type::D, {Operand::of(own, Type::UD)});
+    } else {
+      builder.add(std::move(mul));
+    }
+  }
+
+  void fit_regions(Builder& builder, Instruction& instruction) const {
+    if (!instruction.is_native()) return;
+    std::vector<Operand>& operands = instruction.operands;
+    if (!platform_.has_byte_second_source && operands.size() > 1 && size_bytes(operands[1].type) == 1) {
+      operands[1] = builder.mov(integer_type(4, operands[1].type == Type::B), operands[1]);
+    }
+    const auto is_wide = [](const Operand& operand) { return size_bytes(operand.type) == 8; };
+    if (!platform_.restricts_64_bit_regions ||
+        (size_bytes(instruction.type) < 8 && std::ranges::none_of(operands, is_wide)))
+      return;
+    // Every lane's operands must start in its own qword.
+    for (Operand& operand : operands) {
+      if (function_.is_uniform(operand) || function_.is_flag(operand)) continue;
+      if (function_.values[operand.value].bytes == 8 && operand.offset_bytes == 0) continue;
+      Operand plain = operand;
+      plain.negate = plain.absolute = false;
+      const Type type = is_float(operand.type) ? operand.type : integer_type(4, isa::is_signed_integer(operand.type));
+      operand.value = builder.mov(type, plain, 8).value;
+      operand.type = type;
+      operand.offset_bytes = 0;
+    }
+  }
+
   // In Align16 only a dword can be replicated, and the write mask selects dwords.
   void legalize_mad(Builder& builder, Instruction& mad) {
     const bool uniform = function_.is_uniform(mad);
@@ -138,65 +191,14 @@ class Legalizer {
   }
 
   Function& function_;
+  const hw::Platform& platform_;
   BlockIndex block_ = 0;
   BlockIndex preheader_ = kNone;
   std::map<std::pair<unsigned, uint64_t>, Value> constants_;
 };
 
-bool is_short_lived(const Uses& uses, Value value) {
-  const Uses::Site& definition = uses.definition(value);
-  return std::ranges::all_of(uses.of(value), [&](const Uses::Site& use) {
-    return use.block == definition.block && use.instruction->opcode != Opcode::Phi &&
-           use.instruction - definition.instruction <= kShortLife;
-  });
-}
-
-// Gives the operands and results of uniform messages whole registers, so that they need no copy.
-void place_uniform_messages(Function& function) {
-  IndexVector<Value, bool> needs_copy(function.values.size());
-  std::vector<bool> blocks_with_copies(function.blocks.size());
-  const Uses uses(function);
-  for_each_instruction(function, [&](const Instruction& send, BlockIndex block) {
-    if (send.opcode != Opcode::Send || !function.is_uniform(send)) return;
-    for (const Operand& operand : send.operands) {
-      if (!operand.is_value()) continue;
-      const Instruction& definition = *uses.definition(operand.value).instruction;
-      if (!definition.has(kPreloaded) && definition.opcode != Opcode::Phi && is_short_lived(uses, operand.value)) {
-        function.values[operand.value].bytes = hw::kRegisterBytes;
-      }
-    }
-    for (const Value result : send.results) {
-      if (is_short_lived(uses, result)) {
-        function.values[result].bytes = hw::kRegisterBytes;
-      } else {
-        needs_copy[result] = blocks_with_copies[block] = true;
-      }
-    }
-  });
-
-  for (BlockIndex block = 0; block < function.blocks.size(); ++block) {
-    if (!blocks_with_copies[block]) continue;
-    rewrite_block(function, function.blocks[block], [&](Builder& builder, Instruction& instruction) {
-      std::vector<std::pair<Value, Value>> copies;
-      for (Value& result : instruction.results) {
-        if (!needs_copy[result]) continue;
-        copies.emplace_back(result, function.add_value(hw::kRegisterBytes, true));
-        result = copies.back().second;
-      }
-      builder.add(std::move(instruction));
-      for (const auto& [to, from] : copies) {
-        const Type type = integer_type(function.values[to].bytes, false);
-        builder.define(to, Opcode::Mov, type, {Operand::of(from, type)});
-      }
-    });
-  }
-}
-
 }  // namespace
 
-void legalize(Function& function) {
-  Legalizer(function).run();
-  place_uniform_messages(function);
-}
+void legalize(Function& function, const hw::Platform& platform) { Legalizer(function, platform).run(); }
 
 }  // namespace cruller::passes

@@ -7,12 +7,16 @@
 
 namespace cruller::passes {
 
+void lower_int64(mir::Function& function);
 void propagate_copies(mir::Function& function);
 void remove_dead_code(mir::Function& function);
+void combine(mir::Function& function);
 void analyze_uniformity(mir::Function& function);
 void capture_loop_results(mir::Function& function);
-void legalize(mir::Function& function);
-uint32_t choose_simd_width(const mir::Function& function, const abi::Kernel& kernel, const hw::Platform& platform);
+void legalize(mir::Function& function, const hw::Platform& platform);
+void place_uniform_messages(mir::Function& function);
+uint32_t choose_simd_width(const mir::Function& function, const abi::Kernel& kernel, const hw::Platform& platform,
+                           uint32_t preferred);
 void schedule(mir::Function& function, const hw::Platform& platform);
 
 }  // namespace cruller::passes

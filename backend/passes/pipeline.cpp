@@ -17,7 +17,7 @@ abi::Code generate_code(mir::Function& function, const abi::Kernel& kernel, cons
     try {
       if (options.verify) checker();
     } catch (const std::logic_error& error) {
-      throw abi::CompileError("internal error in " + kernel.name + ", after " + pass + ": " + error.what());
+      throw abi::CompileError(std::string("internal error after ") + pass + ": " + error.what());
     }
   };
   const auto run = [&](const char* name, auto pass, const auto&... arguments) {
@@ -25,16 +25,19 @@ abi::Code generate_code(mir::Function& function, const abi::Kernel& kernel, cons
     check(name, [&] { mir::verify(function); });
   };
 
+  if (!platform.has_int64) run("lower_int64", lower_int64);
   run("propagate_copies", propagate_copies);
+  run("remove_dead_code", remove_dead_code);
+  run("combine", combine);
   run("remove_dead_code", remove_dead_code);
   run("analyze_uniformity", analyze_uniformity);
   run("capture_loop_results", capture_loop_results);
-  run("legalize", legalize);
+  run("legalize", legalize, platform);
+  run("place_uniform_messages", place_uniform_messages);
   run("form_webs", regalloc::form_webs);
-  function.simd_width = kernel.required_simd_width != 0 ? kernel.required_simd_width : options.simd_width;
-  if (function.simd_width == 0) function.simd_width = choose_simd_width(function, kernel, platform);
+  function.simd_width = choose_simd_width(function, kernel, platform, options.simd_width);
   run("schedule", schedule, platform);
-  run("allocate_flags", regalloc::allocate_flags);
+  run("allocate_flags", regalloc::allocate_flags, platform);
   run("allocate_registers", regalloc::allocate_registers, platform, options.force_spills);
   check("allocate_registers", [&] { regalloc::check_allocation(function, platform); });
   return emit::emit_code(function, kernel, platform);

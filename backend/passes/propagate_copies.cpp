@@ -8,9 +8,11 @@
 //
 // Needs: SSA.  Leaves: dead movs.  Cost: one visit for each operand, as definitions come before uses.
 #include <optional>
+#include <utility>
 
 #include "backend/mir/uses.h"
 #include "backend/passes/passes.h"
+#include "backend/passes/simplify.h"
 
 namespace cruller::passes {
 namespace {
@@ -21,28 +23,6 @@ using isa::is_signed_integer;
 using isa::size_bytes;
 
 bool is_shift(Opcode opcode) { return opcode == Opcode::Shl || opcode == Opcode::Shr || opcode == Opcode::Asr; }
-
-// Rewrites a mask or shift that only isolates some whole bytes as the extension of those bytes.
-void recognize_extension(Instruction& instruction) {
-  if (instruction.operands.size() != 2 || !instruction.operands[1].is_immediate()) return;
-  const Operand source = instruction.operands[0];
-  const uint64_t constant = instruction.operands[1].bits;
-  const unsigned bytes = size_bytes(instruction.type);
-  if (!source.is_value() || size_bytes(source.type) != bytes) return;
-  for (const unsigned part : {1U, 2U, 4U}) {
-    // A byte cannot be extended to 64 bits in one step.
-    if (part >= bytes || (part == 1 && bytes == 8)) continue;
-    const bool masks = instruction.opcode == Opcode::And && constant == (uint64_t{1} << (8 * part)) - 1;
-    const bool shifts =
-        (instruction.opcode == Opcode::Shr || instruction.opcode == Opcode::Asr) && constant == 8 * (bytes - part);
-    if (!masks && !shifts) continue;
-    const bool is_signed = instruction.opcode == Opcode::Asr;
-    instruction.opcode = Opcode::Mov;
-    instruction.type = integer_type(bytes, is_signed);
-    instruction.operands = {source.as(integer_type(part, is_signed), masks ? 0 : bytes - part)};
-    return;
-  }
-}
 
 // Whether the operand at `index` may become the narrower integer that it was extended from.
 bool accepts_narrow(const Instruction& user, size_t index, Type narrow) {
@@ -67,7 +47,7 @@ class Propagator {
   void run() {
     for_each_instruction(function_, [&](Instruction& instruction, BlockIndex block) {
       if (instruction.opcode != Opcode::Phi) forward_operands(instruction, block);
-      recognize_extension(instruction);
+      simplify(instruction);
       if (instruction.results.size() == 1) definitions_[instruction.result()] = {&instruction, block};
     });
     for_each_instruction(function_, [&](Instruction& instruction, BlockIndex block) {
@@ -94,7 +74,10 @@ class Propagator {
     if (!replacement) return false;
 
     if (replacement->is_immediate()) {
-      if (operand.has_modifier() || (user.opcode == Opcode::Mov && replacement->type != user.type)) return false;
+      const bool converts = user.opcode == Opcode::Mov && replacement->type != user.type &&
+                            (user.saturate || is_float(user.type) || is_float(replacement->type));
+      if (operand.absolute || converts) return false;
+      if (std::exchange(replacement->negate, false)) replacement = -*replacement;
     } else {
       const unsigned from_bytes = function_.values[replacement->value].bytes;
       const unsigned bytes = function_.values[operand.value].bytes;

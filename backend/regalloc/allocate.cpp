@@ -34,12 +34,10 @@ bool try_to_assign(Function& function, const Occupancy& occupancy, const hw::Pla
 void allocate_registers(Function& function, const hw::Platform& platform, bool force_spills) {
   const Occupancy occupancy(function);
   const uint32_t peak = std::ranges::max(pressure(function, occupancy, platform, function.simd_width));
-  if (!force_spills && peak < hw::kRegisterCount * hw::kRegisterBytes &&
-      try_to_assign(function, occupancy, platform, hw::kRegisterCount)) {
-    return;
-  }
+  const unsigned all = usable_registers(platform, false);
+  if (!force_spills && peak < all * hw::kRegisterBytes && try_to_assign(function, occupancy, platform, all)) return;
 
-  const unsigned register_count = first_staging_register(platform);
+  const unsigned register_count = usable_registers(platform, true);
   const unsigned most = force_spills ? kForcedBudgetRegisters : std::min(register_count - 1, peak / hw::kRegisterBytes);
   for (unsigned slack = 2;; slack *= 2) {
     Function attempt = function;

@@ -25,7 +25,7 @@ bool is_flag_logic(const Function& function, const Instruction& instruction) {
 }
 
 // A uniform comparison runs in one lane, unless something that runs in all of them will read it.
-void widen_uniform_flags(Function& function) {
+void widen_uniform_flags(Function& function, const hw::Platform& platform) {
   for (BlockIndex index = function.blocks.size(); index-- > 0;) {
     const Block& block = function.blocks[index];
     for (auto it = block.instructions.rbegin(); it != block.instructions.rend(); ++it) {
@@ -33,7 +33,8 @@ void widen_uniform_flags(Function& function) {
         if (!function.is_flag(operand)) continue;
         function.values[operand.value].all_lanes |=
             it->opcode == Opcode::Branch
-                ? lanes_wait(function, index, std::ranges::max(block.successors))
+                ? lanes_wait(function, index, std::ranges::max(block.successors)) ||
+                      (!platform.has_goto && block.next_join != kNone)
                 : !function.is_uniform(*it) || (!it->results.empty() && function.values[it->result()].all_lanes);
       }
     }
@@ -42,8 +43,9 @@ void widen_uniform_flags(Function& function) {
 
 class FlagAllocator {
  public:
-  explicit FlagAllocator(Function& function)
+  FlagAllocator(Function& function, const hw::Platform& platform)
       : function_(function),
+        platform_(platform),
         flags_(function.values.size()),
         step_(bank_count(function.simd_width)),
         mask_type_(step_ == 2 ? Type::UD : Type::UW) {}
@@ -125,6 +127,11 @@ class FlagAllocator {
       const std::optional<unsigned> index = find(flag);
       operand.value = i == 0 && index ? registers_[*index]->name : mask_of(builder, flag);
       flags_[flag].uses.pop_back();
+      if (operand.negate && !platform_.has_logic_negate) {
+        const Value inverse = function_.add_value(4, true);
+        builder.define(inverse, Opcode::Not, mask_type_, {!operand});
+        operand = Operand::of(inverse, mask_type_);
+      }
     }
   }
 
@@ -180,6 +187,7 @@ class FlagAllocator {
   }
 
   Function& function_;
+  const hw::Platform& platform_;
   IndexVector<Value, Flag> flags_;
   const unsigned step_;
   const Type mask_type_;
@@ -189,9 +197,9 @@ class FlagAllocator {
 
 }  // namespace
 
-void allocate_flags(Function& function) {
-  widen_uniform_flags(function);
-  FlagAllocator(function).run();
+void allocate_flags(Function& function, const hw::Platform& platform) {
+  widen_uniform_flags(function, platform);
+  FlagAllocator(function, platform).run();
 }
 
 }  // namespace cruller::regalloc

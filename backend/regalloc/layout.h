@@ -32,6 +32,15 @@ constexpr unsigned first_staging_register(const hw::Platform& platform) {
   return kStagingRegister - (platform.has_split_send ? 0 : 1);
 }
 
+// A GPU without goto keeps this register, in which each lane notes where it resumes.
+inline constexpr unsigned kResumeRegister = kStagingRegister - 2;
+
+// How many registers, from r0 up, are for values.
+constexpr unsigned usable_registers(const hw::Platform& platform, bool spills) {
+  if (!platform.has_goto) return kResumeRegister;
+  return spills ? first_staging_register(platform) : hw::kRegisterCount;
+}
+
 // The number of dimensions whose local ids the thread is given.
 unsigned local_id_dimensions(const mir::Function& function);
 

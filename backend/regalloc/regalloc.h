@@ -11,7 +11,7 @@ namespace cruller::regalloc {
 void form_webs(mir::Function& function);
 
 // Gives every flag a flag register, and moves those that cross blocks or do not fit to uniform values.
-void allocate_flags(mir::Function& function);
+void allocate_flags(mir::Function& function, const hw::Platform& platform);
 
 // Spills what does not fit, or all that it can if `force_spills`, and gives every other value and
 // every message its registers. Throws abi::CompileError if the spills exceed what scratch messages reach.

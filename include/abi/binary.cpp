@@ -29,7 +29,9 @@ bool is_consistent(const Kernel& kernel) {
         return is_argument(surface.argument, {ArgumentKind::GlobalPointer, ArgumentKind::ConstantPointer});
       case SurfaceKind::SampledImage:
       case SurfaceKind::StorageImage: return is_argument(surface.argument, {ArgumentKind::Image});
-      case SurfaceKind::ProgramData: return true;
+      case SurfaceKind::ProgramData:
+      case SurfaceKind::Scratch:
+      case SurfaceKind::AddressSpace: return true;
       case SurfaceKind::Printf: return kernel.uses_printf;
     }
     return false;

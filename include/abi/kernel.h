@@ -71,7 +71,16 @@ struct Constant {
   bool operator==(const Constant&) const = default;
 };
 
-enum class SurfaceKind : uint8_t { Buffer, SampledImage, StorageImage, ProgramData, Printf };
+enum class SurfaceKind : uint8_t {
+  Buffer,
+  SampledImage,
+  StorageImage,
+  ProgramData,
+  Printf,
+  // These stand in for stateless messages on GPUs that lack some.
+  Scratch,       // From the general state base to the end of the scratch space; null if the kernel has none.
+  AddressSpace,  // The whole of a 31-bit address space.
+};
 
 // One entry of the binding table. A Buffer surface starts at the address that the argument holds.
 struct Surface {
@@ -116,6 +125,7 @@ struct Kernel {
   std::array<uint32_t, 3> required_local_size{};  // All zero when the kernel requires none.
   uint32_t required_simd_width = 0;               // Zero when the kernel requires none.
   bool needs_uniform_groups = false;
+  bool observes_groups = true;  // False if it cannot tell how work-items are grouped.
   bool uses_printf = false;
   bool uses_stateless = false;  // It may reach any allocation whose address it can learn.
   Code code;

@@ -44,6 +44,8 @@ constexpr Platform ice_lake() {
   p.has_fp64 = false;
   p.has_dword_multiply = false;
   p.has_align16 = false;
+  p.goto_takes_true_lanes = true;
+  p.has_byte_second_source = false;
   p.has_rotate = true;
   p.has_separate_local_memory = true;
   p.barrier_id_mask = 0x7f000000;
@@ -68,6 +70,7 @@ constexpr Platform broadwell() {
   Platform p = skylake();
   p.isa = Isa::Gen8;
   p.has_split_send = false;
+  p.has_simd16_a64_messages = false;
   p.has_lod_zero_sampling = false;
   p.barrier_id_mask = 0x0f000000;
   p.timestamp_hz = 12'500'000;
@@ -94,6 +97,9 @@ constexpr Platform haswell() {
   p.has_fp16 = false;
   p.has_dword_multiply = false;
   p.has_goto = false;
+  p.has_wide_regions = false;
+  p.has_logic_negate = false;
+  p.has_denormal_control = false;
   p.has_a64_messages = false;
   p.address_bits = 31;
   p.has_private_address_space = false;
@@ -118,7 +124,8 @@ constexpr Platform ivy_bridge() {
   p.min_scratch_bytes = 1024;
   p.max_scratch_bytes = 12 * 1024;
   p.scratch_ids_per_subslice = 0;
-  p.errata = kNullCompareNeedsSwitch | kSplitWideCompare | kStallEveryFourthPipeControl | kDoubleRegionsCountFloats;
+  p.errata = kNullCompareNeedsSwitch | kSplitWideCompare | kStallEveryFourthPipeControl | kDoubleRegionsCountFloats |
+             kNoSecondQuarterAccumulator;
   return p;
 }
 

@@ -29,7 +29,8 @@ enum Erratum : uint32_t {
   kNoConditionalSelect = 1 << 11,  // Listed for Broadwell; Intel's compiler uses `csel` there, so no rule checks it.
   kStallBeforePostSync = 1 << 12,
   kBarrierModeAfterSelect = 1 << 13,
-  kDoubleRegionsCountFloats = 1 << 14,  // With :df, the execution size and regions are in 32-bit units.
+  kDoubleRegionsCountFloats = 1 << 14,    // With :df, the execution size and regions are in 32-bit units.
+  kNoSecondQuarterAccumulator = 1 << 20,  // `mach` in lanes 8-15 would use acc1, which holds no integers.
 };
 
 // The default values are Skylake's.
@@ -47,6 +48,11 @@ struct Platform {
   // With a 64-bit type or a dword multiply, operands keep one stride and offset, and are direct and general.
   bool restricts_64_bit_regions = false;
   bool has_goto = true;
+  bool goto_takes_true_lanes = false;  // Otherwise a forward `goto` parks the lanes whose predicate is false.
+  bool has_wide_regions = true;        // A source may span fewer registers than its destination.
+  bool has_logic_negate = true;        // Negating the source of a logic instruction inverts its bits.
+  bool has_byte_second_source = true;
+  bool has_denormal_control = true;
   bool has_align16 = true;  // Without it, three-source instructions are Align1.
   bool has_simd16_three_source = true;
   bool has_rotate = false;
@@ -54,6 +60,7 @@ struct Platform {
   // Messages.
   bool has_split_send = true;
   bool has_a64_messages = true;
+  bool has_simd16_a64_messages = true;
   bool has_data_port1 = true;  // Without it, untyped messages use data port 0 and typed ones the render cache.
   bool has_lod_zero_sampling = true;
   bool has_separate_local_memory = false;  // Outside L3, with a fence of its own.
@@ -83,6 +90,8 @@ struct Platform {
   uint32_t errata =
       kNoOverlappingSendToR127 | kClearColorStateBeforeSelect | kReadFlagsBeforeEnd | kStallBeforePostSync;
 
+  // Too small for what kernels need, so they divide the scratch space among themselves, by thread id.
+  constexpr bool has_small_scratch_slots() const { return has_linear_scratch_sizes; }
   constexpr bool has(Erratum erratum) const { return (errata & erratum) != 0; }
 };
 
