@@ -1,6 +1,6 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(cruller ${sources})
-target_link_libraries(cruller PRIVATE cruller_compile cruller_sim_machine CLI11::CLI11)
+target_link_libraries(cruller PRIVATE cruller_compile cruller_sim_machine cruller_sim_rules CLI11::CLI11)
 
 file(RELATIVE_PATH private_from_bin ${CMAKE_RUNTIME_OUTPUT_DIRECTORY} ${CRULLER_PRIVATE_BUILD_DIR})
 set_source_files_properties(main.cpp PROPERTIES

@@ -32,4 +32,13 @@ struct CompileArguments {
 
 int compile_files(const CompileArguments& arguments);
 
+struct DisassembleArguments {
+  std::vector<std::string> files;
+  std::string gpu = "skl";
+  std::string output;
+  bool check = false;
+};
+
+int disassemble_files(const DisassembleArguments& arguments);
+
 }  // namespace cruller::tools

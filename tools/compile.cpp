@@ -1,21 +1,17 @@
 // cruller compile: builds programs with no GPU and no driver.
-#include <fcntl.h>
 #include <fmt/core.h>
 
-#include <cerrno>
-#include <cstring>
 #include <filesystem>
 #include <map>
 #include <stdexcept>
 
 #include "abi/binary.h"
-#include "abi/limits.h"
 #include "abi/serialize.h"
-#include "hw/devices.h"
 #include "src/compile/client.h"
 #include "src/compile/compiler.h"
 #include "src/compile/requests.h"
 #include "tools/commands.h"
+#include "tools/inputs.h"
 
 namespace cruller::tools {
 namespace {
@@ -27,29 +23,13 @@ const std::map<std::string, abi::Listing> kListings = {{"linked", abi::Listing::
                                                        {"mir", abi::Listing::Mir},
                                                        {"asm", abi::Listing::Asm}};
 
-std::string read_input(const std::string& path) {
-  std::optional<std::string> bytes = read_file(path, abi::kMaxMessageBytes);
-  if (!bytes) throw std::runtime_error(fmt::format("cannot read {}: {}", path, std::strerror(errno)));
-  return std::move(*bytes);
-}
-
-void write_output(const fs::path& path, std::string_view bytes) {
-  const Descriptor file(open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666));
-  if (!file || !write_all(file.get(), bytes)) {
-    throw std::runtime_error(fmt::format("cannot write {}: {}", path.string(), std::strerror(errno)));
-  }
-}
-
 class Build {
  public:
   explicit Build(const CompileArguments& arguments)
       : arguments_(arguments),
         options_(compile::parse_options(arguments.options, compile::Stage::Compile)),
-        client_(private_directory() / "cruller-compiler") {
-    const hw::Device* device = hw::find_device(arguments.gpu);
-    if (!device) throw std::runtime_error(fmt::format("unknown GPU '{}'", arguments.gpu));
-    gpu_ = device->platform->short_name;
-  }
+        client_(private_directory() / "cruller-compiler"),
+        gpu_(named_device(arguments.gpu).platform->short_name) {}
 
   // Gives nothing after printing why.
   std::optional<abi::Program> run() {
@@ -58,7 +38,7 @@ class Build {
     for (const std::string& path : arguments_.files) {
       const std::string bytes = read_input(path);
       std::optional<abi::Program> input;
-      if (bytes.starts_with(std::string_view(abi::kBinaryMagic.data(), abi::kBinaryMagic.size()))) {
+      if (is_program_binary(bytes)) {
         input = abi::read_binary(bytes);
         if (!input) throw std::runtime_error(path + " is a damaged program binary");
       } else if (arguments_.files.size() == 1) {
@@ -98,11 +78,7 @@ class Build {
 }  // namespace
 
 int compile_files(const CompileArguments& arguments) {
-  for (const std::string& path : arguments.files) {
-    std::error_code missing;
-    if (fs::equivalent(path, arguments.output, missing))
-      throw std::runtime_error("-o would overwrite the input " + path);
-  }
+  refuse_to_overwrite(arguments.files, arguments.output);
   const std::optional<abi::Program> program = Build(arguments).run();
   if (!program) return 1;
   if (!arguments.output.empty()) write_output(arguments.output, abi::write_binary(*program));

@@ -35,6 +35,15 @@ CLI::App& add_compile(CLI::App& app, CompileArguments& arguments) {
   return command;
 }
 
+CLI::App& add_disassemble(CLI::App& app, DisassembleArguments& arguments) {
+  CLI::App& command = *app.add_subcommand("disassemble", "Print machine code as assembly");
+  command.add_option("FILE", arguments.files, "Program binaries, or raw code for --gpu")->required();
+  command.add_option("--gpu", arguments.gpu, kGpuHelp)->capture_default_str();
+  command.add_flag("--check", arguments.check, "Fail if the code breaks a rule of the hardware");
+  command.add_option("-o,--output", arguments.output, "Write the raw code of all the kernels, end to end");
+  return command;
+}
+
 int run(int count, char** words) {
   CLI::App app("Tools for Cruller, an OpenCL driver for Intel GPUs from Gen7 to Gen11", "cruller");
   app.set_version_flag("--version", CRULLER_VERSION);
@@ -43,6 +52,8 @@ int run(int count, char** words) {
   CompileArguments compile_arguments;
   const CLI::App& simulate_command = add_simulate(app, simulate_arguments);
   add_compile(app, compile_arguments);
+  DisassembleArguments disassemble_arguments;
+  const CLI::App& disassemble_command = add_disassemble(app, disassemble_arguments);
 
   // What follows `simulate --` belongs to another program, and CLI11 would split words such as "[a,b]".
   char** const end = words + count;
@@ -56,6 +67,7 @@ int run(int count, char** words) {
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? 0 : 2;
   }
+  if (disassemble_command.parsed()) return disassemble_files(disassemble_arguments);
   if (!simulate_command.parsed()) return compile_files(compile_arguments);
   if (has_command) {
     // Words before the dashes have begun the command already.

@@ -9,9 +9,9 @@
 #include <stdexcept>
 
 #include "base/descriptor.h"
-#include "hw/devices.h"
 #include "sim/machine/settings.h"
 #include "tools/commands.h"
+#include "tools/inputs.h"
 
 namespace cruller::tools {
 namespace {
@@ -30,11 +30,7 @@ std::string joined(const std::string& first, const std::string& second) {
 }
 
 void choose_gpu(const std::string& gpu) {
-  if (hw::find_device(gpu) == nullptr) {
-    std::string names;
-    for (const hw::Platform& platform : hw::platforms()) names.append(platform.short_name).append(" ");
-    throw std::runtime_error(fmt::format("unknown GPU '{}': choose from {}or a PCI id of one of them", gpu, names));
-  }
+  named_device(gpu);  // Refuses an unknown name.
   set_variable(sim::kGpuVariable, gpu);
 }
 

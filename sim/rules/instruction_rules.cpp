@@ -21,7 +21,7 @@ constexpr Rule kBranchTarget{"branch-target", cited::kReference};
 constexpr Rule kPadding{"code-padding", "Ivy Bridge PRM vol4 part3, 3.9 Instruction Prefetch"};
 constexpr Rule kUnreadFlag{"unread-flag", "Skylake PRM vol16, WaClearArfDependenciesBeforeEot"};
 constexpr Rule kLocalMemoryIndex{"local-memory-index", "Mesa 24.3, elk_fs_visitor::run_cs()"};
-constexpr size_t kPrefetchBytes = 128;
+
 
 void apply(std::span<const InstructionRule> rules, const InstructionFacts& facts) {
   for (const InstructionRule& rule : rules) {

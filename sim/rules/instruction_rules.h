@@ -9,6 +9,9 @@
 
 namespace cruller::sim {
 
+// How far past the end of a kernel the EU may read.
+inline constexpr size_t kPrefetchBytes = 128;
+
 // Throws a Violation if the instruction, as decoded, is illegal by itself.
 void check_instruction(const hw::Platform& platform, const isa::Instruction& instruction);
 

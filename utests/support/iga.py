@@ -1,0 +1,52 @@
+"""Checks machine code against iga64, Intel's assembler, which shares nothing with our encoder or disassembler."""
+
+from __future__ import annotations
+
+import re
+import subprocess
+from collections.abc import Sequence
+from pathlib import Path
+
+# iga64 has no Gen7 mode. Haswell's reads the same bits, except that it takes the distance of a jmpi to be in bytes.
+PLATFORMS = {
+    gpu: platform
+    for platform, gpus in {
+        "7p5": "ivb byt hsw",
+        "8": "bdw chv",
+        "9": "skl bxt kbl glk cfl",
+        "11": "icl jsl",
+    }.items()
+    for gpu in gpus.split()
+}
+
+
+def output_of(*command: str | Path) -> str:
+    result = subprocess.run(command, capture_output=True, text=True, check=False)
+    assert result.returncode == 0, f"{command[0]} failed: {result.stderr}"
+    return result.stdout
+
+
+def instructions(listing: str) -> list[str]:
+    """The instructions of a listing, with no comments, labels, padding or alignment."""
+    lines = (" ".join(line.partition("//")[0].split()) for line in listing.splitlines())
+    return [line for line in lines if line and not line.endswith(":") and line != "illegal"]
+
+
+def assert_agrees(cruller: Path, gpu: str, code: Path) -> int:
+    """Checks that iga64 reads a file of raw code as we do, and returns the number of instructions."""
+    if gpu in ("ivb", "byt"):
+        gpu = "hsw"
+    ours = instructions(output_of(cruller, "disassemble", "--gpu", gpu, code))
+    theirs = instructions(output_of("iga64", "-d", f"-p={PLATFORMS[gpu]}", code))
+    for index, (our_line, their_line) in enumerate(zip(ours, theirs)):
+        assert our_line == their_line, f"instruction {index} of {code}: we read {our_line!r}, iga64 {their_line!r}"
+    assert len(ours) == len(theirs)
+    return len(ours)
+
+
+def assert_binaries_are_sound(cruller: Path, binaries: Sequence[Path], work: Path) -> None:
+    """Checks every kernel of some program binaries for one GPU: by the hardware's rules, then against iga64."""
+    code = work / "all.isa"
+    listing = output_of(cruller, "disassemble", "--check", "-o", code, *binaries)
+    if heading := re.match(r"// .* for (\w+)\n", listing):
+        assert assert_agrees(cruller, heading[1], code) == len(instructions(listing))
