@@ -140,6 +140,12 @@ struct Ternary {
   std::array<TernarySource, 3> src;
 };
 
+// Whether `is_half` gives the types of the second and third Align16 sources. Broadwell has no such bits and
+// Cherryview does, so on Gen8 a half in the first source stands for three.
+constexpr bool can_mix_floats(hw::Isa isa, Type first) {
+  return first == Type::F || (first == Type::HF && isa >= hw::Isa::Gen9);
+}
+
 inline constexpr Field kTernaryIsFloat = bit(35);
 inline constexpr Field kTernaryDstIsAccumulator = bit(36);
 inline constexpr Field kTernaryDstStride2 = bit(49);

@@ -104,7 +104,7 @@ class Generator {
     in.dst = general(type, 4).with_region(stride(1));
     in.dst.write_mask = below(16);
     for (Operand& source : in.src) {
-      source = modified(type == F && isa_ >= Isa::Gen8 && coin() ? general(HF, 2) : general(type, 4));
+      source = modified(type == F && isa_ >= Isa::Gen9 && coin() ? general(HF, 2) : general(type, 4));
       if (coin()) continue;
       source.region = {4, 4, 1};
       source.swizzle = below(256);

@@ -54,14 +54,15 @@ class Writer:
             + [("math.pow", 2, ["f"]), ("math.fdiv", 2, ["f"]), ("math.iqot", 2, ["d"]), ("math.irem", 2, ["d"])]
         )
         kind, flag = self.pick(kinds), self.flag()
+        place = self.register if "math" in opcode else self.place
         condition = f"({self.pick('eq ne gt ge lt le'.split())}){flag}" if opcode == "cmp" else ""
         saturate = self.rarely("(sat)") if opcode in ("mov", "add") else ""
-        dst = f"{saturate}{self.place(kind)}<{self.rarely(self.pick('24')) or 1}>:{kind}"
+        dst = f"{saturate}{place(kind)}<{self.rarely(self.pick('24')) or 1}>:{kind}"
         sources = []
         for _ in range(count):
             modifier = self.rarely(self.pick(["-", "(abs)", "-(abs)"])) if opcode in ("mov", "add", "mul") else ""
             region = self.pick(["8;8,1", "8;8,1", "0;1,0", "1;1,0", "4;4,1", "16;8,2", "32;8,4", "16;16,1"])
-            sources.append(f"{modifier}{self.place(kind)}<{region}>:{kind}")
+            sources.append(f"{modifier}{place(kind)}<{region}>:{kind}")
         fits = BYTES[kind] in (2, 4) or (BYTES[kind] == 8 and count == 1 and self.gen >= 8)
         if fits and "math" not in opcode and self.random.random() < 0.3:
             sources[-1] = self.immediate(kind)
