@@ -36,7 +36,8 @@ std::vector<Code> code_in(const std::string& path, const std::string& gpu) {
 // Gives false after printing why.
 bool print_and_check(Code code, bool check) {
   try {
-    fmt::print("// {} for {}\n{}", code.name, code.platform.short_name, isa::disassemble(code.platform.isa, code.bytes));
+    fmt::print("// {} for {}\n{}", code.name, code.platform.short_name,
+               isa::disassemble(code.platform.isa, code.bytes));
     code.bytes.resize(code.bytes.size() + sim::kPrefetchBytes);  // Padding is the runtime's business.
     if (check) sim::check_program(code.platform, code.bytes);
     return true;

@@ -34,7 +34,8 @@ bool is_program_binary(std::string_view bytes) {
 void refuse_to_overwrite(std::span<const std::string> inputs, const std::string& output) {
   for (const std::string& path : inputs) {
     std::error_code missing;
-    if (std::filesystem::equivalent(path, output, missing)) throw std::runtime_error("-o would overwrite the input " + path);
+    if (std::filesystem::equivalent(path, output, missing))
+      throw std::runtime_error("-o would overwrite the input " + path);
   }
 }
 

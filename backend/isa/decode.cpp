@@ -173,8 +173,7 @@ class Decoder {
       Operand& operand = out_.src[i];
       set_register(operand, true, byte(source.number));
       operand.type = first_type;
-      if (i > 0 && can_mix_floats(isa_, first_type))
-        operand.type = flag(source.is_half) ? Type::HF : Type::F;
+      if (i > 0 && can_mix_floats(isa_, first_type)) operand.type = flag(source.is_half) ? Type::HF : Type::F;
       operand.offset_bytes = static_cast<uint8_t>(byte(source.offset_dwords) * 4 + byte(source.offset_word) * 2);
       operand.absolute = flag(source.absolute);
       operand.negate = flag(source.negate);

@@ -226,7 +226,9 @@ class Printer {
     const auto payload = [](const Operand& operand) {
       return register_name(operand) + (operand.type == Type::UD ? "" : type_suffix(operand));
     };
-    column(in_.is_split_send() || isa_ < hw::Isa::Gen8 ? register_name(in_.dst) + type_suffix(in_.dst) : payload(in_.dst), 16);
+    column(
+        in_.is_split_send() || isa_ < hw::Isa::Gen8 ? register_name(in_.dst) + type_suffix(in_.dst) : payload(in_.dst),
+        16);
     for (unsigned i = 0; i < in_.source_count(); ++i) column(payload(in_.src[i]), 8);
     const uint32_t extended = hw::msg::kExtendedFunction(message.function) |
                               hw::msg::kExtendedEndOfThread(message.end_of_thread) |

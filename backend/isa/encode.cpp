@@ -214,8 +214,8 @@ class Encoder {
       const Operand& operand = in_.src[i];
       require(operand.is_general(), "an Align16 three-source instruction reads only general registers");
       const bool mixes = can_mix_floats(isa_, first_type) && (operand.type == Type::F || operand.type == Type::HF);
-require(operand.type == first_type || mixes, "the three sources must share a type");
-if (i > 0) word_.set(source.is_half, operand.type == Type::HF);
+      require(operand.type == first_type || mixes, "the three sources must share a type");
+      if (i > 0) word_.set(source.is_half, operand.type == Type::HF);
       put_ternary_modifiers(source, operand);
       word_.set(source.number, register_code(operand));
       word_.set(source.offset_dwords, operand.offset_bytes / 4);

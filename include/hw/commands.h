@@ -123,6 +123,7 @@ struct PipeControl : Layout<PipeControl> {
   static constexpr auto kDcFlushEnable = flag(1, 5);
   static constexpr auto kPipeControlFlushEnable = flag(1, 7);
   static constexpr auto kNotifyEnable = flag(1, 8);
+  static constexpr auto kIndirectStatePointersDisable = flag(1, 9);
   static constexpr auto kTextureCacheInvalidationEnable = flag(1, 10);
   static constexpr auto kInstructionCacheInvalidateEnable = flag(1, 11);
   static constexpr auto kRenderTargetCacheFlushEnable = flag(1, 12);

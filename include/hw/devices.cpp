@@ -14,7 +14,7 @@ struct Configuration {
 };
 
 constexpr Configuration kIvbGt1{"ivb", {1, 1, 6, 6, 2}};
-constexpr Configuration kIvbGt2{"ivb", {1, 1, 16, 8, 4}};
+constexpr Configuration kIvbGt2{"ivb", {1, 2, 8, 8, 4}};
 constexpr Configuration kByt{"byt", {1, 1, 4, 8, 1}};
 constexpr Configuration kHswGt1{"hsw", {1, 1, 10, 7, 2}};
 constexpr Configuration kHswGt2{"hsw", {1, 2, 10, 7, 4}};

@@ -102,7 +102,7 @@ std::optional<Dispatch> prepare_dispatch(const Machine& machine, const ContextSt
   launch.memory = &memory;
   launch.make_image_unit = sampler::make_image_unit;
   launch.options = machine.settings.execution;
-  launch.thread_ids_by_subslice = machine.thread_ids();
+  launch.thread_ids_by_subslice = machine.thread_ids(state.vfe->get(hw::MediaVfeState::kMaximumNumberOfThreads) + 1);
   launch.topology = machine.device.topology;
   launch.wants_stats = !machine.settings.stats_path.empty();
   return dispatch;

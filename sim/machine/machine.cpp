@@ -50,6 +50,13 @@ Machine::Machine(Settings chosen)
   for (const Subslice& subslice : subslices_) thread_ids_.emplace_back(subslice.thread_ids);
 }
 
+// Ivy Bridge hands out ids below the limit in MEDIA_VFE_STATE: Mesa sets half of its threads, with scratch for no more.
+std::span<const std::span<const uint32_t>> Machine::thread_ids(unsigned thread_limit) const {
+  if (isa != hw::Isa::Gen7) return thread_ids_;
+  return std::span(thread_ids_)
+      .first(std::min(thread_ids_.size(), divide_up<size_t>(thread_limit, thread_ids_[0].size())));
+}
+
 // Source: ppgtt_size in i915_pci.c.
 uint64_t Machine::address_space_bytes() const {
   return uint64_t{1} << (is_gen7() ? 31 : is("chv") ? 32 : is("jsl") ? 36 : 48);

@@ -35,10 +35,9 @@ class Machine {
   unsigned max_subslices() const;
 
   std::span<const Subslice> subslices() const { return subslices_; }
-  std::span<const std::span<const uint32_t>> thread_ids() const { return thread_ids_; }
+  std::span<const std::span<const uint32_t>> thread_ids(unsigned thread_limit) const;
   unsigned eu_count() const;
   unsigned smallest_subslice_threads() const;
-  uint32_t highest_thread_id() const { return subslices_.back().thread_ids.back(); }
 
   uint32_t timestamp_hz() const;
   uint64_t timestamp() const;

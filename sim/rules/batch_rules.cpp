@@ -38,7 +38,9 @@ void BatchChecker::pipe_control(const hw::Packed<PipeControl>& control) {
                              PipeControl::kStallAtPixelScoreboard, PipeControl::kDepthStallEnable,
                              PipeControl::kPostSyncOperation, PipeControl::kDcFlushEnable);
   if (machine_.isa <= Isa::Gen8) {
-    require(!stalls || does_work, kStallNeedsCompanion, "a CS stall needs a flush, another stall or a post-sync write");
+    // Mesa ends every command buffer with a bare stall that disables state pointers: emit_isp_disable().
+    require(!stalls || does_work || any(PipeControl::kIndirectStatePointersDisable), kStallNeedsCompanion,
+            "a CS stall needs a flush, another stall or a post-sync write");
   }
   if (machine_.isa == Isa::Gen7) {
     // One that only invalidates does not count.

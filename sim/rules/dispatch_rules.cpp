@@ -63,9 +63,11 @@ void check_scratch(const Machine& machine, const ContextState& state, const Addr
   const Span object = memory.peek(address);
   if (offset == 0 || object.empty()) return;
   const uint64_t per_thread = scratch_bytes_per_thread(machine, *state.vfe);
-  require(object.contains(address, per_thread * (machine.highest_thread_id() + 1)), kScratchSize,
+  const uint32_t highest_id =
+      machine.thread_ids(state.vfe->get(MediaVfeState::kMaximumNumberOfThreads) + 1).back().back();
+  require(object.contains(address, per_thread * (highest_id + 1)), kScratchSize,
           "scratch holds {} bytes, but thread ids reach {} and each takes {}", object.address + object.size - address,
-          machine.highest_thread_id(), per_thread);
+          highest_id, per_thread);
 }
 
 }  // namespace

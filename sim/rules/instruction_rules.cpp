@@ -22,7 +22,6 @@ constexpr Rule kPadding{"code-padding", "Ivy Bridge PRM vol4 part3, 3.9 Instruct
 constexpr Rule kUnreadFlag{"unread-flag", "Skylake PRM vol16, WaClearArfDependenciesBeforeEot"};
 constexpr Rule kLocalMemoryIndex{"local-memory-index", "Mesa 24.3, elk_fs_visitor::run_cs()"};
 
-
 void apply(std::span<const InstructionRule> rules, const InstructionFacts& facts) {
   for (const InstructionRule& rule : rules) {
     if (rule.is_broken(facts)) throw Violation(rule.rule, "it must be that " + std::string(rule.requirement));
@@ -125,7 +124,8 @@ class ProgramChecker {
     if ((pending & kIndexNotCopied) != 0 && uses_local_memory(in)) {
       throw Violation(kLocalMemoryIndex, "local memory is used before its index is copied from r0.0 to sr0.1");
     }
-    if (in.message.end_of_thread && (pending & kFlagsUnread) != 0) {
+    // Gen8's manuals list the erratum too, but Mesa ignores it there.
+    if (in.message.end_of_thread && (pending & kFlagsUnread) != 0 && platform_.isa > hw::Isa::Gen8) {
       throw Violation(kUnreadFlag, "the thread can end with a flag register written and not read since");
     }
 

@@ -73,7 +73,7 @@ bool source_too_short(const Facts& f) {
   const bool packed_dwords = size_bytes(f.dst.type) == 4 && f.dst.region.horizontal == 1;
   return f.any_source([&](const Operand& source) {
     const bool packed_words = size_bytes(source.type) == 2 && linear_stride(source.region, f.in.exec_size) == 1;
-    const bool widens = &source == &f.in.src[0] && packed_words && packed_dwords;
+    const bool widens = packed_words && packed_dwords;
     return f.registers_of(source) == 1 && !source.is_scalar() && !widens;
   });
 }

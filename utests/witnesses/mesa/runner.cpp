@@ -37,7 +37,8 @@ struct Gpu {
 
   Gpu() {
     const VkApplicationInfo application{.sType = VK_STRUCTURE_TYPE_APPLICATION_INFO, .apiVersion = VK_API_VERSION_1_1};
-    const VkInstanceCreateInfo instance_info{.sType = VK_STRUCTURE_TYPE_INSTANCE_CREATE_INFO, .pApplicationInfo = &application};
+    const VkInstanceCreateInfo instance_info{.sType = VK_STRUCTURE_TYPE_INSTANCE_CREATE_INFO,
+                                             .pApplicationInfo = &application};
     check(vkCreateInstance(&instance_info, nullptr, &instance), "vkCreateInstance");
     uint32_t count = 1;
     VkPhysicalDevice physical = nullptr;
@@ -52,7 +53,8 @@ struct Gpu {
     VkPhysicalDeviceFeatures features;
     vkGetPhysicalDeviceFeatures(physical, &features);
     const float priority = 1;
-    const VkDeviceQueueCreateInfo queue_info{.sType = VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO, .queueCount = 1, .pQueuePriorities = &priority};
+    const VkDeviceQueueCreateInfo queue_info{
+        .sType = VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO, .queueCount = 1, .pQueuePriorities = &priority};
     const VkDeviceCreateInfo device_info{.sType = VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO,
                                          .queueCreateInfoCount = 1,
                                          .pQueueCreateInfos = &queue_info,
@@ -78,7 +80,8 @@ class Dispatch {
 
   void run(std::span<const uint32_t> spirv, const uint32_t* groups) {
     for (size_t i = 0; i < bindings_.size(); ++i) {
-      bindings_[i].format == VK_FORMAT_UNDEFINED ? make_buffer(bindings_[i], resources_[i]) : make_image(bindings_[i], resources_[i]);
+      bindings_[i].format == VK_FORMAT_UNDEFINED ? make_buffer(bindings_[i], resources_[i])
+                                                 : make_image(bindings_[i], resources_[i]);
     }
     make_descriptors();
     copy_rows([](std::byte* host, std::byte* mapped, size_t bytes) { std::memcpy(mapped, host, bytes); });
@@ -99,14 +102,17 @@ class Dispatch {
   Handle make(VkResult (*create)(VkDevice, const Info*, const VkAllocationCallbacks*, Handle*),
               void (*destroy)(VkDevice, Handle, const VkAllocationCallbacks*), const std::type_identity_t<Info>& info) {
     Handle handle = nullptr;
-    check(create(device_, &info, nullptr, &handle), ("creating from structure type " + std::to_string(info.sType)).c_str());
+    check(create(device_, &info, nullptr, &handle),
+          ("creating from structure type " + std::to_string(info.sType)).c_str());
     cleanups_.emplace_back([=, this] { destroy(device_, handle, nullptr); });
     return handle;
   }
 
   VkDeviceMemory allocate(VkDeviceSize bytes, Resource& resource) {
     VkDeviceMemory memory = make(vkAllocateMemory, vkFreeMemory,
-        {.sType = VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO, .allocationSize = bytes, .memoryTypeIndex = gpu().memory_type});
+                                 {.sType = VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO,
+                                  .allocationSize = bytes,
+                                  .memoryTypeIndex = gpu().memory_type});
     check(vkMapMemory(device_, memory, 0, VK_WHOLE_SIZE, 0, reinterpret_cast<void**>(&resource.mapped)), "vkMapMemory");
     return memory;
   }
@@ -126,6 +132,7 @@ class Dispatch {
     const bool sampled = binding.type == VK_DESCRIPTOR_TYPE_COMBINED_IMAGE_SAMPLER;
     resource.image = make(vkCreateImage, vkDestroyImage,
                           {.sType = VK_STRUCTURE_TYPE_IMAGE_CREATE_INFO,
+                           .flags = VK_IMAGE_CREATE_ALIAS_BIT,  // No compression, which is set up by drawing.
                            .imageType = VK_IMAGE_TYPE_2D,
                            .format = binding.format,
                            .extent = {binding.width, binding.height, 1},
@@ -170,13 +177,21 @@ class Dispatch {
     }
     const auto count = static_cast<uint32_t>(slots.size());
     VkDescriptorSetLayout set_layout = make(vkCreateDescriptorSetLayout, vkDestroyDescriptorSetLayout,
-        {.sType = VK_STRUCTURE_TYPE_DESCRIPTOR_SET_LAYOUT_CREATE_INFO, .bindingCount = count, .pBindings = slots.data()});
-    layout_ = make(vkCreatePipelineLayout, vkDestroyPipelineLayout,
-        {.sType = VK_STRUCTURE_TYPE_PIPELINE_LAYOUT_CREATE_INFO, .setLayoutCount = 1, .pSetLayouts = &set_layout});
+                                            {.sType = VK_STRUCTURE_TYPE_DESCRIPTOR_SET_LAYOUT_CREATE_INFO,
+                                             .bindingCount = count,
+                                             .pBindings = slots.data()});
+    layout_ =
+        make(vkCreatePipelineLayout, vkDestroyPipelineLayout,
+             {.sType = VK_STRUCTURE_TYPE_PIPELINE_LAYOUT_CREATE_INFO, .setLayoutCount = 1, .pSetLayouts = &set_layout});
     VkDescriptorPool pool = make(vkCreateDescriptorPool, vkDestroyDescriptorPool,
-        {.sType = VK_STRUCTURE_TYPE_DESCRIPTOR_POOL_CREATE_INFO, .maxSets = 1, .poolSizeCount = count, .pPoolSizes = sizes.data()});
+                                 {.sType = VK_STRUCTURE_TYPE_DESCRIPTOR_POOL_CREATE_INFO,
+                                  .maxSets = 1,
+                                  .poolSizeCount = count,
+                                  .pPoolSizes = sizes.data()});
     const VkDescriptorSetAllocateInfo set_info{.sType = VK_STRUCTURE_TYPE_DESCRIPTOR_SET_ALLOCATE_INFO,
-        .descriptorPool = pool, .descriptorSetCount = 1, .pSetLayouts = &set_layout};
+                                               .descriptorPool = pool,
+                                               .descriptorSetCount = 1,
+                                               .pSetLayouts = &set_layout};
     check(vkAllocateDescriptorSets(device_, &set_info, &set_), "vkAllocateDescriptorSets");
     for (uint32_t i = 0; i < count; ++i) {
       const VkWriteDescriptorSet write{.sType = VK_STRUCTURE_TYPE_WRITE_DESCRIPTOR_SET,
@@ -191,12 +206,15 @@ class Dispatch {
   }
 
   VkPipeline make_pipeline(std::span<const uint32_t> spirv) {
-    VkShaderModule shader = make(vkCreateShaderModule, vkDestroyShaderModule,
+    VkShaderModule shader = make(
+        vkCreateShaderModule, vkDestroyShaderModule,
         {.sType = VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO, .codeSize = spirv.size_bytes(), .pCode = spirv.data()});
-    const VkComputePipelineCreateInfo info{
-        .sType = VK_STRUCTURE_TYPE_COMPUTE_PIPELINE_CREATE_INFO,
-        .stage = {.sType = VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_CREATE_INFO, .stage = VK_SHADER_STAGE_COMPUTE_BIT, .module = shader, .pName = "main"},
-        .layout = layout_};
+    const VkComputePipelineCreateInfo info{.sType = VK_STRUCTURE_TYPE_COMPUTE_PIPELINE_CREATE_INFO,
+                                           .stage = {.sType = VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_CREATE_INFO,
+                                                     .stage = VK_SHADER_STAGE_COMPUTE_BIT,
+                                                     .module = shader,
+                                                     .pName = "main"},
+                                           .layout = layout_};
     VkPipeline pipeline = nullptr;
     check(vkCreateComputePipelines(device_, nullptr, 1, &info, nullptr, &pipeline), "vkCreateComputePipelines");
     cleanups_.emplace_back([=, this] { vkDestroyPipeline(device_, pipeline, nullptr); });
@@ -204,8 +222,10 @@ class Dispatch {
   }
 
   void submit(VkPipeline pipeline, const uint32_t* groups) {
-    VkCommandPool pool = make(vkCreateCommandPool, vkDestroyCommandPool, {.sType = VK_STRUCTURE_TYPE_COMMAND_POOL_CREATE_INFO});
-    const VkCommandBufferAllocateInfo info{.sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_ALLOCATE_INFO, .commandPool = pool, .commandBufferCount = 1};
+    VkCommandPool pool =
+        make(vkCreateCommandPool, vkDestroyCommandPool, {.sType = VK_STRUCTURE_TYPE_COMMAND_POOL_CREATE_INFO});
+    const VkCommandBufferAllocateInfo info{
+        .sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_ALLOCATE_INFO, .commandPool = pool, .commandBufferCount = 1};
     VkCommandBuffer commands = nullptr;
     check(vkAllocateCommandBuffers(device_, &info, &commands), "vkAllocateCommandBuffers");
     const VkCommandBufferBeginInfo begin{.sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_BEGIN_INFO};
@@ -218,15 +238,20 @@ class Dispatch {
                                             .newLayout = VK_IMAGE_LAYOUT_GENERAL,
                                             .image = resource.image,
                                             .subresourceRange = kWholeImage};
-      vkCmdPipelineBarrier(commands, VK_PIPELINE_STAGE_HOST_BIT, VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT, 0, 0, nullptr, 0, nullptr, 1, &to_general);
+      vkCmdPipelineBarrier(commands, VK_PIPELINE_STAGE_HOST_BIT, VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT, 0, 0, nullptr, 0,
+                           nullptr, 1, &to_general);
     }
     vkCmdBindPipeline(commands, VK_PIPELINE_BIND_POINT_COMPUTE, pipeline);
     vkCmdBindDescriptorSets(commands, VK_PIPELINE_BIND_POINT_COMPUTE, layout_, 0, 1, &set_, 0, nullptr);
     vkCmdDispatch(commands, groups[0], groups[1], groups[2]);
-    const VkMemoryBarrier to_host{.sType = VK_STRUCTURE_TYPE_MEMORY_BARRIER, .srcAccessMask = VK_ACCESS_SHADER_WRITE_BIT, .dstAccessMask = VK_ACCESS_HOST_READ_BIT};
-    vkCmdPipelineBarrier(commands, VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT, VK_PIPELINE_STAGE_HOST_BIT, 0, 1, &to_host, 0, nullptr, 0, nullptr);
+    const VkMemoryBarrier to_host{.sType = VK_STRUCTURE_TYPE_MEMORY_BARRIER,
+                                  .srcAccessMask = VK_ACCESS_SHADER_WRITE_BIT,
+                                  .dstAccessMask = VK_ACCESS_HOST_READ_BIT};
+    vkCmdPipelineBarrier(commands, VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT, VK_PIPELINE_STAGE_HOST_BIT, 0, 1, &to_host, 0,
+                         nullptr, 0, nullptr);
     check(vkEndCommandBuffer(commands), "vkEndCommandBuffer");
-    const VkSubmitInfo submission{.sType = VK_STRUCTURE_TYPE_SUBMIT_INFO, .commandBufferCount = 1, .pCommandBuffers = &commands};
+    const VkSubmitInfo submission{
+        .sType = VK_STRUCTURE_TYPE_SUBMIT_INFO, .commandBufferCount = 1, .pCommandBuffers = &commands};
     check(vkQueueSubmit(gpu().queue, 1, &submission, nullptr), "vkQueueSubmit");
     check(vkQueueWaitIdle(gpu().queue), "vkQueueWaitIdle");
   }
@@ -255,7 +280,9 @@ class Dispatch {
 }  // namespace
 
 // Gives null, or what went wrong.
-extern "C" __attribute__((visibility("default"))) const char* run_shader(const uint32_t* spirv, uint32_t words, const Binding* bindings, uint32_t count, const uint32_t* groups) {
+extern "C" __attribute__((visibility("default"))) const char* run_shader(const uint32_t* spirv, uint32_t words,
+                                                                         const Binding* bindings, uint32_t count,
+                                                                         const uint32_t* groups) {
   static std::string problem;
   try {
     constexpr uint32_t kIntel = 0x8086;

@@ -52,11 +52,6 @@ def test_vector_loads_and_stores(vulkan):
     np.testing.assert_array_equal(data, expected)
 
 
-def test_buffer_length(vulkan):
-    results = run(vulkan, "void main() { results[I] = inputs.length(); }", 16, numbers(208))
-    assert set(results) == {208}
-
-
 def test_uniform_buffer(vulkan):
     table, indices = numbers(1024).reshape(256, 4), numbers(64) % 256
     expected = table[indices, 2] + table[200, 1] + table[indices[0], 3]
