@@ -1,0 +1,1 @@
+cruller_gtest(commands LIBRARIES cruller_sim_commands)
