@@ -75,16 +75,22 @@ struct Rig {
     return pipe({PipeControl::kStateCacheInvalidationEnable, PipeControl::kInstructionCacheInvalidateEnable});
   }
   Rig& select(PipelineSelect::Pipeline pipeline = PipelineSelect::Gpgpu) {
-    return emit(make<PipelineSelect>().set(PipelineSelect::kMaskBits, 3).set(PipelineSelect::kPipelineSelection, pipeline));
+    return emit(
+        make<PipelineSelect>().set(PipelineSelect::kMaskBits, 3).set(PipelineSelect::kPipelineSelection, pipeline));
   }
   Rig& load(uint32_t offset, uint32_t value) {
-    return emit(make<MiLoadRegisterImm>().set(MiLoadRegisterImm::kRegisterOffset, offset).set(MiLoadRegisterImm::kDataDword, value));
+    return emit(make<MiLoadRegisterImm>()
+                    .set(MiLoadRegisterImm::kRegisterOffset, offset)
+                    .set(MiLoadRegisterImm::kDataDword, value));
   }
   Rig& load_descriptor() {
-    return emit(make<MediaInterfaceDescriptorLoad>().set(MediaInterfaceDescriptorLoad::kInterfaceDescriptorTotalLength, 32));
+    return emit(
+        make<MediaInterfaceDescriptorLoad>().set(MediaInterfaceDescriptorLoad::kInterfaceDescriptorTotalLength, 32));
   }
   Rig& load_curbe(unsigned bytes, unsigned offset = 64) {
-    return emit(make<MediaCurbeLoad>().set(MediaCurbeLoad::kCurbeTotalDataLength, bytes).set(MediaCurbeLoad::kCurbeDataStartAddress, offset));
+    return emit(make<MediaCurbeLoad>()
+                    .set(MediaCurbeLoad::kCurbeTotalDataLength, bytes)
+                    .set(MediaCurbeLoad::kCurbeDataStartAddress, offset));
   }
   Rig& set_up() { return select().emit(bases).emit(vfe); }
   Rig& launch() { return load_descriptor().emit(walker).emit(make<MediaStateFlush>()); }
@@ -149,14 +155,21 @@ TEST(Streamer, GoodBatchesPassOnEveryFamilyAndStateOutlivesThem) {
 
 TEST(Streamer, ASecondLevelBatchReturns) {
   Rig rig;
-  rig.make<MiStoreDataImm>().set(MiStoreDataImm::kAddress, kData).set(MiStoreDataImm::kImmediateData, 3).write(&rig.heap[64]);
+  rig.make<MiStoreDataImm>()
+      .set(MiStoreDataImm::kAddress, kData)
+      .set(MiStoreDataImm::kImmediateData, 3)
+      .write(&rig.heap[64]);
   rig.make<MiBatchBufferEnd>().write(&rig.heap[68]);
   rig.emit(rig.make<MiBatchBufferStart>()
                .set(MiBatchBufferStart::kAddressSpaceIndicator, 1)
                .set(MiBatchBufferStart::kSecondLevelBatchBuffer, 1)
                .set(MiBatchBufferStart::kBatchBufferStartAddress, kState + 256));
-  rig.emit(rig.make<MiLoadRegisterMem>().set(MiLoadRegisterMem::kRegisterAddress, kGeneralPurposeRegisters).set(MiLoadRegisterMem::kMemoryAddress, kData));
-  rig.emit(rig.make<MiStoreRegisterMem>().set(MiStoreRegisterMem::kRegisterAddress, kGeneralPurposeRegisters).set(MiStoreRegisterMem::kMemoryAddress, kData + 8));
+  rig.emit(rig.make<MiLoadRegisterMem>()
+               .set(MiLoadRegisterMem::kRegisterAddress, kGeneralPurposeRegisters)
+               .set(MiLoadRegisterMem::kMemoryAddress, kData));
+  rig.emit(rig.make<MiStoreRegisterMem>()
+               .set(MiStoreRegisterMem::kRegisterAddress, kGeneralPurposeRegisters)
+               .set(MiStoreRegisterMem::kMemoryAddress, kData + 8));
   EXPECT_EQ(rig.run(), "none");
   EXPECT_EQ(rig.data[2], 3U);
 }
@@ -173,7 +186,9 @@ TEST(Streamer, APredicateSkipsAWalker) {
 
 TEST(Streamer, AnEndlessBatchHangs) {
   Rig rig;
-  rig.emit(rig.make<MiBatchBufferStart>().set(MiBatchBufferStart::kAddressSpaceIndicator, 1).set(MiBatchBufferStart::kBatchBufferStartAddress, kBatch));
+  rig.emit(rig.make<MiBatchBufferStart>()
+               .set(MiBatchBufferStart::kAddressSpaceIndicator, 1)
+               .set(MiBatchBufferStart::kBatchBufferStartAddress, kBatch));
   EXPECT_THROW(rig.run(), GpuHang);
 }
 
@@ -212,7 +227,8 @@ TEST(BatchRules, InvalidationAfterABaseMoves) {
     Rig rig;
     rig.set_up().launch().pipe({kStall, kFlush});
     EXPECT_EQ(rig.emit(rig.bases.set(base, 0x5000)).launch().run(), "invalidate-after-base-address");
-    EXPECT_EQ(rig.launch().pipe({kStall, kFlush}).emit(rig.bases.set(base, 0x6000)).invalidate().launch().run(), "none");
+    EXPECT_EQ(rig.launch().pipe({kStall, kFlush}).emit(rig.bases.set(base, 0x6000)).invalidate().launch().run(),
+              "none");
   }
 }
 
@@ -329,9 +345,9 @@ TEST_F(CacheRules, ReadOnlyCachesGoStale) {
     launch(Access::DataWrite);
     caches.flush(control({kFlush}));
     EXPECT_EQ(launch(access), "stale-cache");
-    caches.invalidate(control({PipeControl::kTextureCacheInvalidationEnable, PipeControl::kStateCacheInvalidationEnable,
-                               PipeControl::kConstantCacheInvalidationEnable,
-                               PipeControl::kInstructionCacheInvalidateEnable}));
+    caches.invalidate(
+        control({PipeControl::kTextureCacheInvalidationEnable, PipeControl::kStateCacheInvalidationEnable,
+                 PipeControl::kConstantCacheInvalidationEnable, PipeControl::kInstructionCacheInvalidateEnable}));
     EXPECT_EQ(launch(access), "none");
   }
 }

@@ -57,15 +57,19 @@ struct Node {
 
   uint32_t batch(std::vector<uint32_t> words = {kEnd}) const {
     const uint32_t handle = create();
-    EXPECT_EQ(call(DRM_IOCTL_I915_GEM_PWRITE,
-                   drm_i915_gem_pwrite{.handle = handle, .size = words.size() * 4, .data_ptr = address_of(words.data())}),
-              0);
+    EXPECT_EQ(
+        call(DRM_IOCTL_I915_GEM_PWRITE,
+             drm_i915_gem_pwrite{.handle = handle, .size = words.size() * 4, .data_ptr = address_of(words.data())}),
+        0);
     return handle;
   }
 
   uint32_t store_batch(uint64_t address, uint32_t value, Isa isa = Isa::Gen9) const {
     std::vector<uint32_t> words(5, kEnd);
-    Packed<MiStoreDataImm>(isa).set(MiStoreDataImm::kAddress, address).set(MiStoreDataImm::kImmediateData, value).write(words.data());
+    Packed<MiStoreDataImm>(isa)
+        .set(MiStoreDataImm::kAddress, address)
+        .set(MiStoreDataImm::kImmediateData, value)
+        .write(words.data());
     return batch(words);
   }
 
@@ -255,8 +259,8 @@ TEST(Execbuffer, RefusesWhatTheKernelRefuses) {
     const uint32_t batch = node.batch();
     const uint32_t data = node.create(8192);
     const auto pinned = [&](uint64_t offset, uint64_t flags = kPinned) {
-      return node.submit({{.handle = data, .offset = offset, .flags = flags},
-                          {.handle = batch, .offset = 0x2000, .flags = kPinned}});
+      return node.submit(
+          {{.handle = data, .offset = offset, .flags = flags}, {.handle = batch, .offset = 0x2000, .flags = kPinned}});
     };
     EXPECT_EQ(pinned(0), 0);
     EXPECT_EQ(pinned(0x1000), ENOSPC);
@@ -281,9 +285,9 @@ TEST(Execbuffer, RefusesWhatTheKernelRefuses) {
 TEST(Execbuffer, RelocationsFollowAnObjectThatMoves) {
   with_node({{"GPU", "hsw"}, {"MOVE", "1"}}, [](const Node& node) {
     const uint32_t data = node.create();
-    drm_i915_gem_relocation_entry relocation{.target_handle = data, .offset = 8, .write_domain = I915_GEM_DOMAIN_RENDER};
-    Objects objects = {{.handle = data},
-                       {node.store_batch(0, 6, Isa::Gen75), 1, address_of(&relocation)}};
+    drm_i915_gem_relocation_entry relocation{
+        .target_handle = data, .offset = 8, .write_domain = I915_GEM_DOMAIN_RENDER};
+    Objects objects = {{.handle = data}, {node.store_batch(0, 6, Isa::Gen75), 1, address_of(&relocation)}};
     drm_i915_gem_execbuffer2 args{.flags = I915_EXEC_NO_RELOC};
     for (const uint32_t index : {1, 2}) {
       const uint64_t before = objects[0].offset;
@@ -356,7 +360,7 @@ TEST(Faults, LateCompletion) {
 }
 
 TEST(Faults, ChosenCallsFail) {
-  with_node({{"FAIL", "ENOMEM:GEM_CREATE:2,EINTR:GEM_WAIT:2%,ENOSPC:*:8+"}}, [](const Node& node) {
+  with_node({{"FAIL", "ENOMEM:GEM_CREATE:2,EINTR:GEM_WAIT:2%,ENOSPC:*:7+"}}, [](const Node& node) {
     std::vector<int> errors;
     for (int i = 0; i < 3; ++i) errors.push_back(node.call(DRM_IOCTL_I915_GEM_CREATE, drm_i915_gem_create{.size = 1}));
     for (int i = 0; i < 9; ++i) errors.push_back(node.wait(1));

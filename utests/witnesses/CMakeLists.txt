@@ -1,0 +1,4 @@
+# Other people's drivers, unmodified, must get right answers on the simulator.
+foreach(gpu skl bdw)
+  cruller_pytest(witness_core_${gpu} ../kernels/test_core.py GPU ${gpu} WITNESS)
+endforeach()
