@@ -336,7 +336,9 @@ class Translator {
     const Value high_word = builder_.apply(Integer::And, {source(1, Type::Q), Value::immediate(Type::Q, ~0xffffULL)});
     const Value rest = builder_.apply(Integer::Multiply, {source(0, Type::Q), high_word});
     Value total = builder_.apply(Integer::Add, {rest, wide_accumulator()});
-    if (instruction_.write_accumulator) total = builder_.write(accumulator(), total);
+    // Without {AccWrEn} it is Gen11's `macl`, which gives the low half.
+    if (!instruction_.write_accumulator) return write_result(total, true);
+    total = builder_.write(accumulator(), total);
     write_result(builder_.apply(Integer::ShiftRight, {total.as(Type::UQ), Value::immediate(Type::UQ, 32)}), true);
   }
 
@@ -362,7 +364,7 @@ class Translator {
       const Value early = builder_.apply(early_out_handlers(instruction_.math, type), bits, {a, b});
       builder_.compare(Condition::NotEqual, early, Value::immediate(bits, 0), true);
     }
-    finish(builder_.apply(math_handlers(instruction_.math, type), type, {a, b}), false);
+    finish(builder_.apply(math_handlers(instruction_.math, type, builder_.platform().isa), type, {a, b}), false);
   }
 
   void finish(Value result, bool sets_flags = true) {

@@ -123,7 +123,7 @@ Value Builder::temporary(Type type) {
 
 Step& Builder::add(Handler handler, unsigned element_bytes) {
   if (handler == nullptr) throw Violation(kUnsupported, "this operation on these types");
-  last_step_is_movable_ = false;
+  movable_bytes_ = 0;
   Step& step = program_.add_step(handler);
   step.lanes = static_cast<uint32_t>(low_bits(lane_count_));
   step.first_channel = static_cast<uint8_t>(instruction_.first_lane + first_lane_);
@@ -170,7 +170,7 @@ Value Builder::apply(const Handlers& handlers, Type type, std::initializer_list<
   Value result = temporary(type);
   result.is_scalar = lane_count_ == 1 || std::ranges::all_of(sources, &Value::is_scalar);
   add(handlers, result.is_scalar ? 1 : lane_count_, sources).dst = result.offset;
-  last_step_is_movable_ = lane_count_ == 1 || !result.is_scalar;
+  if (lane_count_ == 1 || !result.is_scalar) movable_bytes_ = result.bytes();
   return result;
 }
 
@@ -198,7 +198,7 @@ void Builder::compare(isa::Condition condition, Value a, Value b, bool writes_fl
 Value Builder::select(Value chosen, Value other) {
   const Value result = temporary(chosen.type);
   add(select_handlers(chosen.bytes()), lane_count_, {chosen, other}).dst = result.offset;
-  last_step_is_movable_ = true;
+  movable_bytes_ = result.bytes();
   return result;
 }
 
@@ -355,9 +355,10 @@ Value Builder::read(const Operand& operand) {
 }
 
 Value Builder::write_contiguous(uint16_t offset, Value value) {
-  const bool can_move = last_step_is_movable_ && !value.is_immediate && program_.last_step().dst == value.offset;
+  const bool can_move =
+      movable_bytes_ == value.bytes() && !value.is_immediate && program_.last_step().dst == value.offset;
   Step& step = can_move ? program_.last_step() : add(move_handlers(value.bytes()), lane_count_, {value});
-  last_step_is_movable_ = false;
+  movable_bytes_ = 0;
   step.dst = offset;
   enable(step);
   return {.type = value.type, .offset = offset};

@@ -91,7 +91,8 @@ class Builder {
   Mask mask_;
   unsigned temporaries_ = 0;
   bool is_arithmetic_ = false;
-  bool last_step_is_movable_ = false;  // It fills a temporary with every lane, and could write a register instead.
+  // If the last step fills a temporary with every lane, and so could write a register instead: its element size.
+  unsigned movable_bytes_ = 0;
 };
 
 }  // namespace cruller::sim::eu

@@ -1,7 +1,8 @@
 // The `math` instruction, made as inexact as the hardware may be, so that no built-in passes on the host's accuracy.
 //
-// The error is a hash of the operands, so runs repeat. Its bounds are those of the Ivy Bridge PRM (vol4 part3, 6.41),
-// except where Intel's conformant driver relies on less: rsq has OpenCL's 2 ulp, and sin and cos its relaxed 2^-11.
+// The error is a hash of the operands, so runs repeat. Its bounds are those of the Ivy Bridge PRM (vol4 part3, 6.41).
+// Intel's conformant driver for Gen8 and later would break OpenCL's limits with those, which shows that hardware does
+// better: there rsq, exp and log have the loosest bounds at which its functions hold. sin and cos have OpenCL's 2^-11.
 #include <cmath>
 #include <limits>
 
@@ -28,17 +29,29 @@ float within_ulps(double ulps, double exact, float operand) {
 
 float inverse(float x) { return within_ulps(1, 1 / double{x}, x); }
 float square_root(float x) { return within_ulps(1, std::sqrt(double{x}), x); }
-float inverse_square_root(float x) { return within_ulps(2, 1 / std::sqrt(double{x}), x); }
 float divide(float x, float y) { return within_ulps(1, double{x} / y, y); }
-float exponential(float x) { return within_ulps(3, std::exp2(double{x}), x); }
 
+template <bool kIsGen7>
+float inverse_square_root(float x) {
+  return within_ulps(kIsGen7 ? 3 : 1.5, 1 / std::sqrt(double{x}), x);
+}
+
+template <bool kIsGen7>
+float exponential(float x) {
+  return within_ulps(kIsGen7 ? 3 : 2, std::exp2(double{x}), x);
+}
+
+template <bool kIsGen7>
 float logarithm(float x) {
   const double exact = std::log2(double{x});
-  if (exact == std::trunc(exact)) return static_cast<float>(exact);
+  if (!kIsGen7 || exact == std::trunc(exact)) return within_ulps(1.5, exact, x);
   return static_cast<float>(exact + noise(x) * 0x1.bp-22 * (x >= 0.5F && x <= 2 ? 1 : exact));
 }
 
-float power(float x, float y) { return exponential(y * logarithm(x)); }
+template <bool kIsGen7>
+float power(float x, float y) {
+  return exponential<kIsGen7>(y * logarithm<kIsGen7>(x));
+}
 
 float on_circle(double exact, float x) {
   if (x == 0) return static_cast<float>(exact);
@@ -89,27 +102,32 @@ T start_root(T x) {
 
 constexpr Denormals kObey = Denormals::ObeyMode;
 
-}  // namespace
-
-Handlers math_handlers(MathFunction function, isa::Type type) {
-  if (type == isa::Type::DF) {
-    if (function == MathFunction::Invm) return serial<start_division<double>, kObey>();
-    return function == MathFunction::Rsqrtm ? serial<start_root<double>, kObey>() : Handlers{};
-  }
+template <bool kIsGen7>
+Handlers float_math_handlers(MathFunction function) {
   switch (function) {
     case MathFunction::Inv: return vectorised<inverse, kObey>();
     case MathFunction::Sqrt: return vectorised<square_root, kObey>();
-    case MathFunction::Rsqrt: return vectorised<inverse_square_root, kObey>();
+    case MathFunction::Rsqrt: return vectorised<inverse_square_root<kIsGen7>, kObey>();
     case MathFunction::Fdiv: return vectorised<divide, kObey>();
-    case MathFunction::Log: return serial<logarithm, kObey>();
-    case MathFunction::Exp: return serial<exponential, kObey>();
-    case MathFunction::Pow: return serial<power, kObey>();
+    case MathFunction::Log: return serial<logarithm<kIsGen7>, kObey>();
+    case MathFunction::Exp: return serial<exponential<kIsGen7>, kObey>();
+    case MathFunction::Pow: return serial<power<kIsGen7>, kObey>();
     case MathFunction::Sin: return serial<sine, kObey>();
     case MathFunction::Cos: return serial<cosine, kObey>();
     case MathFunction::Invm: return serial<start_division<float>, kObey>();
     case MathFunction::Rsqrtm: return serial<start_root<float>, kObey>();
     default: return {};
   }
+}
+
+}  // namespace
+
+Handlers math_handlers(MathFunction function, isa::Type type, hw::Isa isa) {
+  if (type == isa::Type::DF) {
+    if (function == MathFunction::Invm) return serial<start_division<double>, kObey>();
+    return function == MathFunction::Rsqrtm ? serial<start_root<double>, kObey>() : Handlers{};
+  }
+  return isa < hw::Isa::Gen8 ? float_math_handlers<true>(function) : float_math_handlers<false>(function);
 }
 
 Handlers early_out_handlers(MathFunction function, isa::Type type) {

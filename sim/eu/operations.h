@@ -39,7 +39,7 @@ Handlers deposit_handlers(unsigned wide_bytes, unsigned narrow_bytes);
 Handlers conversion_handlers(isa::Type from, isa::Type to, bool is_arithmetic);
 
 // For F, and for the macros DF too. Empty for the integer divisions.
-Handlers math_handlers(isa::MathFunction function, isa::Type type);
+Handlers math_handlers(isa::MathFunction function, isa::Type type, hw::Isa isa);
 
 // For invm and rsqrtm: non-zero in the lanes whose result needs no refining.
 Handlers early_out_handlers(isa::MathFunction function, isa::Type type);

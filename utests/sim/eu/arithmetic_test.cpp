@@ -41,6 +41,11 @@ TEST(Regions, AStridedDestinationLeavesItsGaps) {
               ElementsAre(99, 0, 99, 1, 99, 2, 99, 3));
 }
 
+TEST(Regions, ANarrowScalarLeavesItsNeighbour) {
+  EXPECT_THAT(Bench().result({Op(Mov, out(20), number(0)), Op(Not, out(20, UW), isa::scalar(1, 0, UW)).once()}, 1),
+              ElementsAre(0xffff));
+}
+
 TEST(Regions, EachLaneCanHaveItsOwnAddress) {
   Bench bench;
   bench.set(1, kCount).set<uint16_t>(3, {60, 0, 4, 4, 32, 8, 12, 56});
@@ -95,6 +100,15 @@ TEST(Integers, MulAndMachGiveBothHalvesOfAProduct) {
     EXPECT_EQ(product(0), -3LL * 0x7fff8001) << gpu;
     EXPECT_EQ(product(1), 0x12345678LL * -0x6543210f) << gpu;
   }
+}
+
+TEST(Integers, MachWithoutAccumulatingGivesTheLowHalf) {
+  Bench bench("icl");
+  bench.set<uint32_t>(1, {0x12345678}).set<uint32_t>(2, {0x9abcdef1});
+  EXPECT_THAT(
+      bench.result(
+          {Op(Mul, to_accumulator(UD), in(1), isa::source(2, 0, UW, {16, 8, 2})), Op(Mach, out(20), in(1), in(2))}, 1),
+      ElementsAre(0x12345678 * 0x9abcdef1));
 }
 
 TEST(Integers, CarriesAndBorrowsGoToTheAccumulator) {
@@ -224,7 +238,7 @@ TEST(ExtendedMath, IsInexactWithinItsBound) {
   };
   for (const Case& tested : {Case{MathFunction::Inv, [](double x) { return 1 / x; }, 1},
                              Case{MathFunction::Sqrt, [](double x) { return std::sqrt(x); }, 1},
-                             Case{MathFunction::Exp, [](double x) { return std::exp2(x); }, 3}}) {
+                             Case{MathFunction::Exp, [](double x) { return std::exp2(x); }, 2}}) {
     double worst = 0;
     for (int batch = 0; batch < 20; ++batch) {
       std::vector<float> operands(8);

@@ -1,0 +1,93 @@
+"""Intel's compiler checks the simulator's arithmetic, on far more values than piglit tries."""
+
+import numpy as np
+import pytest
+
+COUNT = 1 << 14
+EXTENSIONS = "#pragma OPENCL EXTENSION cl_khr_fp16 : enable\n"
+TYPES = {"half": np.float16, "float": np.float32, "double": np.float64}
+
+# The functions that Intel builds on the `math` instruction, with OpenCL's limits in ulps.
+FUNCTIONS = {
+    "exp": (np.exp, 3, -80, 80),
+    "exp2": (np.exp2, 3, -120, 120),
+    "log2": (np.log2, 3, 0, 4),
+    "log10": (np.log10, 3, 0, 400),
+    "rsqrt": (lambda x: x**-0.5, 2, 0, 9),
+    "tanh": (np.tanh, 5, -4, 4),
+    "asin": (np.arcsin, 4, -1, 1),
+}
+
+
+def any_bits(dtype, shape, seed=1):
+    """Every kind of value, with exponents of all sizes."""
+    size = int(np.prod(shape)) * np.dtype(dtype).itemsize
+    return np.random.default_rng(seed).integers(0, 256, size, np.uint8).view(dtype).reshape(shape)
+
+
+def test_injected_errors_keep_intels_functions_within_their_limits(gpu):
+    body = "".join(f"a[i + {row * COUNT}] = {name}(a[i + {row * COUNT}]);" for row, name in enumerate(FUNCTIONS))
+    random = np.random.default_rng(1)
+    operands = np.array([random.uniform(low, high, COUNT) for _, _, low, high in FUNCTIONS.values()], np.float32)
+    results = operands.copy()
+    gpu.run(f"kernel void k(global float* a) {{ int i = get_global_id(0); {body} }}", COUNT, None, results)
+    for (name, (function, limit, _, _)), x, result in zip(FUNCTIONS.items(), operands, results):
+        exact = function(x.astype(np.float64))
+        worst = np.max(np.abs(result - exact) / np.spacing(np.abs(exact).astype(np.float32)))
+        assert 0.6 < worst <= limit, name
+
+
+@pytest.mark.parametrize("name", TYPES)
+def test_arithmetic_is_correctly_rounded(gpu, name):
+    if name == "double" and "cl_khr_fp64" not in gpu.device.extensions:
+        pytest.skip("this GPU has no doubles")
+    source = f"""kernel void k(global {name}* a) {{
+      int i = get_global_id(0), n = get_global_size(0);
+      {name} x = a[i], y = a[i + n];
+      a[i] = x + y, a[i + n] = x * y, a[i + 2 * n] = rint(x), a[i + 3 * n] = x / y, a[i + 4 * n] = sqrt(x);
+    }}"""
+    values = any_bits(TYPES[name], (5, COUNT))
+    values[:2, ::2] = np.random.default_rng(2).uniform(-4, 4, (2, COUNT // 2))
+    x, y = values[:2].copy()
+    gpu.run(EXTENSIONS + source, COUNT, None, values, options="-cl-fp32-correctly-rounded-divide-sqrt")
+    exact_rows = 3 if name == "half" else 5
+    with np.errstate(all="ignore"):
+        np.testing.assert_array_equal(values[:exact_rows], [x + y, x * y, np.rint(x), x / y, np.sqrt(x)][:exact_rows])
+
+
+def test_conversions_round_in_every_mode(gpu):
+    source = """kernel void k(global long* a, global float* f, global half* h) {
+      int i = get_global_id(0), n = get_global_size(0);
+      float x = f[i];
+      vstore_half_rtp(x, i, h), vstore_half_rtn(x, i + n, h);
+      f[i] = convert_float_rtp(a[i]), f[i + n] = convert_float_rtn(a[i]);
+      a[i] = convert_short_sat_rte(x);
+    }"""
+    integers = any_bits(np.int64, COUNT) >> np.arange(COUNT) % 50 + 11
+    floats = (np.random.default_rng(2).normal(size=(2, COUNT)) * 2.0 ** (np.arange(COUNT) % 48 - 28)).astype(np.float32)
+    halves = np.zeros((2, COUNT), np.float16)
+    exact_integers, exact_floats = integers.astype(np.float64), floats[0].copy()
+    gpu.run(source, COUNT, None, integers, floats, halves)
+    np.testing.assert_array_equal(integers, np.clip(np.rint(exact_floats), -32768, 32767))
+    for (up, down), exact in ((floats, exact_integers), (halves, exact_floats)):
+        assert np.all((down <= exact) & (exact <= up))
+        with np.errstate(over="ignore"):
+            assert np.all(np.where(down == exact, up == down, np.nextafter(down, up) == up))
+
+
+@pytest.mark.parametrize("name", ["int", "ulong"])
+def test_wide_integer_arithmetic(gpu, name):
+    source = f"""kernel void k(global {name}* a) {{
+      int i = get_global_id(0), n = get_global_size(0);
+      {name} x = a[i], y = a[i + n];
+      a[i] = mul_hi(x, y), a[i + n] = x * y, a[i + 2 * n] = x / y, a[i + 3 * n] = add_sat(x, y), a[i + 4 * n] = x >> y;
+    }}"""
+    limits = np.iinfo(np.int32 if name == "int" else np.uint64)
+    values = any_bits(limits.dtype, (5, 1024))
+    values[1] = values[1] >> (np.arange(1024) % limits.bits).astype(limits.dtype) | limits.dtype.type(2)
+    operands = list(zip(values[0].tolist(), values[1].tolist()))
+    gpu.run(source, 1024, None, values)
+    for (x, y), results in zip(operands, values.T.tolist()):
+        low = (x * y - limits.min) % (1 << limits.bits) + limits.min
+        quotient = abs(x) // abs(y) * (1 if (x < 0) == (y < 0) else -1)
+        assert results == [x * y >> limits.bits, low, quotient, min(max(x + y, limits.min), limits.max), x >> y % limits.bits]
