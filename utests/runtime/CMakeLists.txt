@@ -1,0 +1,1 @@
+cruller_gtest(runtime LIBRARIES cruller_runtime)
