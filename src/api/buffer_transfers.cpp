@@ -88,7 +88,7 @@ cl_int clEnqueueCopyBuffer(cl_command_queue queue_handle, cl_mem from, cl_mem to
     check_range(source, from_offset, size);
     check_range(target, to_offset, size);
     check_no_overlap(source, {from_offset}, target, {to_offset}, {size, 1, 1});
-    enqueue(queue, CL_COMMAND_COPY_BUFFER, make_copy(queue, source, from_offset, target, to_offset, size),
+    enqueue(queue, CL_COMMAND_COPY_BUFFER, make_copy(queue, source, {from_offset}, target, {to_offset}, {size, 1, 1}),
             {wait_count, waits, event});
   });
 }
@@ -153,19 +153,16 @@ cl_int clEnqueueCopyBufferRect(cl_command_queue queue_handle, cl_mem source_hand
                                size_t target_slice_pitch, cl_uint wait_count, const cl_event* waits, cl_event* event) {
   return api_call([&] {
     Queue& queue = lookup<Queue>(queue_handle);
-    const Ref source(lookup_memory<Buffer>(queue, source_handle));
-    const Ref target(lookup_memory<Buffer>(queue, target_handle));
+    Buffer& source = lookup_memory<Buffer>(queue, source_handle);
+    Buffer& target = lookup_memory<Buffer>(queue, target_handle);
     const Extent extent = checked_extent(region);
-    const Placement from = checked_placement(*source, source_origin, {source_row_pitch, source_slice_pitch}, extent);
-    const Placement to = checked_placement(*target, target_origin, {target_row_pitch, target_slice_pitch}, extent);
+    const Placement from = checked_placement(source, source_origin, {source_row_pitch, source_slice_pitch}, extent);
+    const Placement to = checked_placement(target, target_origin, {target_row_pitch, target_slice_pitch}, extent);
     require(
         source_handle != target_handle || from.pitches.row == to.pitches.row || from.pitches.slice == to.pitches.slice,
         CL_INVALID_VALUE, "a copy within one buffer has different pitches on its two sides");
-    check_no_overlap(*source, from, *target, to, extent);
-    auto copy = [=] {
-      copy_region(target->data() + to.offset, to.pitches, source->data() + from.offset, from.pitches, extent);
-    };
-    enqueue(queue, CL_COMMAND_COPY_BUFFER_RECT, host_command(std::move(copy)), {wait_count, waits, event});
+    check_no_overlap(source, from, target, to, extent);
+    enqueue(queue, CL_COMMAND_COPY_BUFFER_RECT, make_copy(queue, source, from, target, to, extent), {wait_count, waits, event});
   });
 }
 

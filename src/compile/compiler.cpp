@@ -26,8 +26,7 @@ char library_path[PATH_MAX];
 Client& client() {
   // Never destroyed: another thread may be building while the process exits.
   static Client* const instance = [] {
-    const std::string_view library = library_path;
-    auto* made = new Client(std::string(library.substr(0, library.rfind('/') + 1)) + "cruller-compiler");
+    auto* made = new Client(library_directory() + "cruller-compiler");
     pthread_atfork([] { client().before_fork(); }, [] { client().after_fork_in_parent(); },
                    [] { client().after_fork_in_child(); });
     return made;
@@ -43,6 +42,11 @@ std::optional<Cache> configured_cache() {
 }
 
 }  // namespace
+
+std::string library_directory() {
+  const std::string_view library = library_path;
+  return std::string(library.substr(0, library.rfind('/') + 1));
+}
 
 void start_compiler() { client().start(); }
 

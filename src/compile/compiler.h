@@ -5,6 +5,9 @@
 
 namespace cruller::compile {
 
+// Where the driver is installed, with its final slash.
+std::string library_directory();
+
 // Call when a build is likely. It does not wait for the server.
 void start_compiler();
 

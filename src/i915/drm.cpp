@@ -15,6 +15,7 @@
 #include <system_error>
 #include <vector>
 
+#include "base/descriptor.h"
 #include "hw/registers.h"
 #include "src/support/log.h"
 
@@ -147,14 +148,9 @@ std::optional<uint64_t> Drm::read_timestamp() const {
 }
 
 std::optional<unsigned> Drm::max_frequency_mhz() const {
-  const std::string path = fmt::format("/sys/dev/char/226:{}/gt_max_freq_mhz", card_);
-  const int file = ::open(path.c_str(), O_RDONLY | O_CLOEXEC);
-  if (file < 0) return std::nullopt;
-  char text[16];
-  const ssize_t length = read(file, text, sizeof text);
-  close(file);
+  const std::string text = read_file(fmt::format("/sys/class/drm/card{}/gt_max_freq_mhz", card_), 4096).value_or("");
   unsigned mhz = 0;
-  if (length <= 0 || std::from_chars(text, text + length, mhz).ec != std::errc{}) return std::nullopt;
+  if (std::from_chars(text.data(), text.data() + text.size(), mhz).ec != std::errc{}) return std::nullopt;
   return mhz;
 }
 

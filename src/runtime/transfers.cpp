@@ -1,20 +1,103 @@
+// The CPU and the GPU share one memory, so the CPU does a small transfer sooner than it could submit one. The GPU
+// does those that are large, which frees the caller, and those behind other GPU work, which need not drain first.
 #include "src/runtime/transfers.h"
 
-#include <cstring>
+#include <algorithm>
+#include <optional>
+
+#include "abi/binary.h"
+#include "base/descriptor.h"
+#include "src/compile/compiler.h"
+#include "src/runtime/executable.h"
+#include "src/runtime/launch.h"
+#include "src/runtime/scheduler.h"
+#include "src/support/log.h"
 
 namespace cruller::runtime {
+namespace {
 
-std::unique_ptr<Command> make_copy(Queue&, Buffer& source, size_t source_offset, Buffer& target, size_t target_offset,
-                                   size_t size) {
-  return host_command([=, from = Ref(source), to = Ref(target)] {
-    const std::byte* bytes = from->data() + source_offset;
-    std::memmove(to->data_to_overwrite(target_offset, size), bytes, size);
+constexpr size_t kLargeTransferBytes = 256 * 1024;
+constexpr size_t kLargestBinaryBytes = 1 << 20;
+constexpr size_t kNarrowElement = 4;
+constexpr size_t kWideElement = 16;
+
+// kernels/runtime/transfers.cl, as the build compiled it for this GPU.
+std::shared_ptr<BuiltProgram> load_transfer_kernels(Device& device) {
+  const std::string path = fmt::format("{}transfers/{}.bin", compile::library_directory(), device.family().short_name);
+  std::optional<abi::Program> program = abi::read_binary(read_file(path, kLargestBinaryBytes).value_or(""));
+  if (program && program->executable) {
+    return std::make_shared<Executable>(device, std::make_shared<abi::Program>(std::move(*program)));
+  }
+  support::log("{} is missing or belongs to another build, so the CPU does all transfers", path);
+  return nullptr;
+}
+
+struct TransferKernel {
+  KernelCall call;
+  uint32_t element_bytes;
+};
+
+// Nothing if the CPU should do the transfer. `alignment_bits` is the OR of its addresses and lengths.
+std::optional<TransferKernel> choose_kernel(Queue& queue, std::string_view narrow_name, std::string_view wide_name,
+                                            size_t bytes, uint64_t alignment_bits) {
+  if (bytes == 0 || alignment_bits % kNarrowElement != 0) return std::nullopt;
+  if (bytes < kLargeTransferBytes && !queue.scheduler().is_busy_on_gpu(queue)) return std::nullopt;
+  // There is one device, and it is never destroyed.
+  static const auto& program = *new std::shared_ptr(load_transfer_kernels(queue.device()));
+  if (!program) return std::nullopt;
+  const bool is_wide = alignment_bits % kWideElement == 0;
+  const auto kernel = std::ranges::find(program->kernels(), is_wide ? wide_name : narrow_name, &abi::Kernel::name);
+  return TransferKernel{KernelCall(program, kernel - program->kernels().begin()),
+                        static_cast<uint32_t>(is_wide ? kWideElement : kNarrowElement)};
+}
+
+std::unique_ptr<Command> launch(Queue& queue, const TransferKernel& kernel, const Extent& extent) {
+  NdRange range{.dimensions = 3, .global = {extent[0] / kernel.element_bytes, extent[1], extent[2]}};
+  range.local = choose_local_size(queue.device().family(), kernel.call.abi(), range.global);
+  return make_launch(queue.context(), kernel.call, range);
+}
+
+uint64_t alignment_bits(const Buffer& buffer, const Placement& place) {
+  return buffer.address() | place.offset | place.pitches.row | place.pitches.slice;
+}
+
+void set_place(TransferKernel& kernel, size_t first_argument, Buffer& buffer, const Placement& place) {
+  const auto elements = [&](size_t bytes) { return static_cast<uint32_t>(bytes / kernel.element_bytes); };
+  const std::array<uint32_t, 4> value{elements(place.offset), elements(place.pitches.row), elements(place.pitches.slice)};
+  kernel.call.set_memory(first_argument, &buffer);
+  kernel.call.set_value(first_argument + 1, value.data());
+}
+
+}  // namespace
+
+std::unique_ptr<Command> make_copy(Queue& queue, Buffer& source, const Placement& from, Buffer& target,
+                                   const Placement& to, const Extent& extent) {
+  const size_t bytes = extent[0] * extent[1] * extent[2];
+  if (auto kernel = choose_kernel(queue, "copy_4", "copy_16", bytes,
+                                  alignment_bits(source, from) | alignment_bits(target, to) | extent[0])) {
+    set_place(*kernel, 0, target, to);
+    set_place(*kernel, 2, source, from);
+    return launch(queue, *kernel, extent);
+  }
+  return host_command([=, read = Ref(source), written = Ref(target)] {
+    const std::byte* first = read->data() + from.offset;
+    const bool has_gaps = span_bytes(to.pitches, extent) != bytes;
+    copy_region(written->data_to_overwrite(to.offset, has_gaps ? 0 : bytes), to.pitches, first, from.pitches, extent);
   });
 }
 
-std::unique_ptr<Command> make_fill(Queue&, Buffer& target, size_t offset, size_t size, const Pattern& pattern) {
-  return host_command(
-      [=, to = Ref(target)] { fill_bytes(to->data_to_overwrite(offset, size), size, pattern.bytes()); });
+std::unique_ptr<Command> make_fill(Queue& queue, Buffer& target, size_t offset, size_t size, const Pattern& pattern) {
+  // An element must hold a whole pattern.
+  const uint64_t bits = alignment_bits(target, {offset}) | size;
+  const bool fits_element = pattern.size <= (bits % kWideElement == 0 ? kWideElement : kNarrowElement);
+  if (auto kernel = fits_element ? choose_kernel(queue, "fill_4", "fill_16", size, bits) : std::nullopt) {
+    std::array<std::byte, kWideElement> value;
+    fill_bytes(value.data(), value.size(), pattern.bytes());
+    set_place(*kernel, 0, target, {offset});
+    kernel->call.set_value(2, value.data());
+    return launch(queue, *kernel, {size, 1, 1});
+  }
+  return host_command([=, to = Ref(target)] { fill_bytes(to->data_to_overwrite(offset, size), size, pattern.bytes()); });
 }
 
 }  // namespace cruller::runtime

@@ -1,4 +1,4 @@
-// Copies and fills of buffers. The ranges are checked.
+// Copies and fills of buffers, on whichever processor suits them. The ranges are checked.
 #pragma once
 
 #include <memory>
@@ -10,8 +10,8 @@
 
 namespace cruller::runtime {
 
-std::unique_ptr<Command> make_copy(Queue& queue, Buffer& source, size_t source_offset, Buffer& target,
-                                   size_t target_offset, size_t size);
+std::unique_ptr<Command> make_copy(Queue& queue, Buffer& source, const Placement& from, Buffer& target,
+                                   const Placement& to, const Extent& extent);
 
 std::unique_ptr<Command> make_fill(Queue& queue, Buffer& target, size_t offset, size_t size, const Pattern& pattern);
 

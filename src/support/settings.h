@@ -10,7 +10,6 @@ namespace cruller::support {
 #define CRULLER_SETTINGS(SETTING)                                \
   SETTING(std::string, log, "CRULLER_LOG", "")                   \
   SETTING(std::string, trace, "CRULLER_TRACE", "")               \
-  SETTING(bool, self_test, "CRULLER_SELF_TEST", true)            \
   SETTING(uint32_t, batch_threads, "CRULLER_BATCH_THREADS", 0)   \
   SETTING(bool, cache, "CRULLER_CACHE", true)                    \
   SETTING(std::string, cache_directory, "CRULLER_CACHE_DIR", "") \
