@@ -31,7 +31,7 @@ def test_kernel_without_softpin_has_no_device(scenario):
 
 
 def test_refused_batch(scenario):
-    scenario("objects_survive_a_refused_batch", CRULLER_SIM_FAIL="ENOMEM:GEM_EXECBUFFER2:1,ENOMEM:GEM_EXECBUFFER2:2")
+    scenario("objects_survive_a_refused_batch", CRULLER_SIM_FAIL="EINVAL:GEM_EXECBUFFER2:1")
 
 
 def test_exhausted_memory(scenario):

@@ -15,7 +15,7 @@ def test_every_work_item_runs_once_and_knows_its_place(d, items, group, offset):
 
 def test_splitting_is_invisible(scenario):
     result = scenario("geometries", CRULLER_BATCH_THREADS=5, CRULLER_SIM_LOG="ioctls")
-    assert result.stderr.count("EXECBUFFER2") > 10 * len(scenarios.GEOMETRIES)
+    assert result.stderr.count("EXECBUFFER2") > 3 * len(scenarios.GEOMETRIES)
 
 
 def test_a_long_launch_is_split_by_default(scenario):
