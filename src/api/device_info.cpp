@@ -20,7 +20,7 @@ using namespace cruller::api;
 
 namespace {
 
-constexpr cl_device_fp_config kIeeeArithmetic = CL_FP_INF_NAN | CL_FP_ROUND_TO_NEAREST | CL_FP_FMA | CL_FP_DENORM;
+constexpr cl_device_fp_config kIeeeArithmetic = CL_FP_INF_NAN | CL_FP_ROUND_TO_NEAREST | CL_FP_ROUND_TO_ZERO | CL_FP_ROUND_TO_INF | CL_FP_FMA | CL_FP_DENORM;
 constexpr size_t kMaxParameterBytes = 2048;
 
 bool offers(const Device& device, std::string_view feature) { return abi::offers(device.family(), feature); }
@@ -112,7 +112,7 @@ std::optional<cl_ulong> ulong_answer(const Device& device, cl_device_info name) 
     case CL_DEVICE_GLOBAL_MEM_CACHE_SIZE:
       return cl_ulong{device.drm().model().topology.l3_banks} * device.family().l3_bank_kib * 1024;
     case CL_DEVICE_LOCAL_MEM_SIZE: return kLocalMemoryBytes;
-    case CL_DEVICE_SINGLE_FP_CONFIG: return kIeeeArithmetic;
+    case CL_DEVICE_SINGLE_FP_CONFIG: return kIeeeArithmetic | CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT;
     case CL_DEVICE_DOUBLE_FP_CONFIG: return if_offered(device, "cl_khr_fp64", kIeeeArithmetic);
     case CL_DEVICE_HALF_FP_CONFIG: return if_offered(device, "cl_khr_fp16", kIeeeArithmetic);
     case CL_DEVICE_EXECUTION_CAPABILITIES: return CL_EXEC_KERNEL;

@@ -87,7 +87,12 @@ cl_int clGetKernelInfo(cl_kernel handle, cl_kernel_info name, size_t capacity, v
 cl_int clGetKernelArgInfo(cl_kernel handle, cl_uint index, cl_kernel_arg_info name, size_t capacity, void* value,
                           size_t* size) {
   return api_call([&] {
-    const abi::Argument& argument = lookup<Kernel>(handle).argument(index);
+    const Kernel& kernel = lookup<Kernel>(handle);
+    const abi::Argument& argument = kernel.argument(index);
+    // Linked programs and binaries do not record the options that they were compiled with, so they always tell.
+    const Program& program = kernel.program();
+    require(program.source().empty() || program.state().options.find("-cl-kernel-arg-info") != std::string::npos,
+            CL_KERNEL_ARG_INFO_NOT_AVAILABLE, "the program was built without -cl-kernel-arg-info");
     const InfoReply reply(capacity, value, size);
     switch (name) {
       case CL_KERNEL_ARG_ADDRESS_QUALIFIER: return reply.value<cl_uint>(address_qualifier(argument));
