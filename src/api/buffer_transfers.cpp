@@ -162,7 +162,8 @@ cl_int clEnqueueCopyBufferRect(cl_command_queue queue_handle, cl_mem source_hand
         source_handle != target_handle || from.pitches.row == to.pitches.row || from.pitches.slice == to.pitches.slice,
         CL_INVALID_VALUE, "a copy within one buffer has different pitches on its two sides");
     check_no_overlap(source, from, target, to, extent);
-    enqueue(queue, CL_COMMAND_COPY_BUFFER_RECT, make_copy(queue, source, from, target, to, extent), {wait_count, waits, event});
+    enqueue(queue, CL_COMMAND_COPY_BUFFER_RECT, make_copy(queue, source, from, target, to, extent),
+            {wait_count, waits, event});
   });
 }
 

@@ -20,7 +20,8 @@ using namespace cruller::api;
 
 namespace {
 
-constexpr cl_device_fp_config kIeeeArithmetic = CL_FP_INF_NAN | CL_FP_ROUND_TO_NEAREST | CL_FP_ROUND_TO_ZERO | CL_FP_ROUND_TO_INF | CL_FP_FMA | CL_FP_DENORM;
+constexpr cl_device_fp_config kIeeeArithmetic =
+    CL_FP_INF_NAN | CL_FP_ROUND_TO_NEAREST | CL_FP_ROUND_TO_ZERO | CL_FP_ROUND_TO_INF | CL_FP_FMA | CL_FP_DENORM;
 constexpr size_t kMaxParameterBytes = 2048;
 
 bool offers(const Device& device, std::string_view feature) { return abi::offers(device.family(), feature); }

@@ -63,7 +63,8 @@ uint64_t alignment_bits(const Buffer& buffer, const Placement& place) {
 
 void set_place(TransferKernel& kernel, size_t first_argument, Buffer& buffer, const Placement& place) {
   const auto elements = [&](size_t bytes) { return static_cast<uint32_t>(bytes / kernel.element_bytes); };
-  const std::array<uint32_t, 4> value{elements(place.offset), elements(place.pitches.row), elements(place.pitches.slice)};
+  const std::array<uint32_t, 4> value{elements(place.offset), elements(place.pitches.row),
+                                      elements(place.pitches.slice)};
   kernel.call.set_memory(first_argument, &buffer);
   kernel.call.set_value(first_argument + 1, value.data());
 }
@@ -97,7 +98,8 @@ std::unique_ptr<Command> make_fill(Queue& queue, Buffer& target, size_t offset, 
     kernel->call.set_value(2, value.data());
     return launch(queue, *kernel, {size, 1, 1});
   }
-  return host_command([=, to = Ref(target)] { fill_bytes(to->data_to_overwrite(offset, size), size, pattern.bytes()); });
+  return host_command(
+      [=, to = Ref(target)] { fill_bytes(to->data_to_overwrite(offset, size), size, pattern.bytes()); });
 }
 
 }  // namespace cruller::runtime
