@@ -5,6 +5,7 @@
 #include <tuple>
 
 #include "src/api/call.h"
+#include "src/api/sharing.h"
 #include "src/runtime/device.h"
 
 using namespace cruller::api;
@@ -185,7 +186,7 @@ constexpr cl_icd_dispatch kTable = make_table();
   for (const auto& [known, address] : functions) {
     if (name && known == name) return address;
   }
-  return nullptr;
+  return name ? find_sharing_function(name) : nullptr;
 }
 
 void* clGetExtensionFunctionAddressForPlatform(cl_platform_id platform, const char* name) {

@@ -17,6 +17,13 @@ constexpr Row kExtensions[] = {
     {{"cl_khr_extended_versioning"}},
     {{"cl_khr_create_command_queue"}},
     {{"cl_khr_suggested_local_work_size"}},
+    {{"cl_khr_3d_image_writes"}},
+    {{"cl_khr_depth_images"}},
+    {{"cl_khr_image2d_from_buffer"}},
+    {{"cl_khr_external_memory"}},
+    {{"cl_khr_external_memory_dma_buf"}},
+    {{"cl_intel_planar_yuv"}},
+    {{"cl_intel_va_api_media_sharing"}},
     {{"cl_khr_byte_addressable_store"}},
     {{"cl_khr_global_int32_base_atomics"}},
     {{"cl_khr_global_int32_extended_atomics"}},
@@ -25,6 +32,9 @@ constexpr Row kExtensions[] = {
 };
 
 constexpr Row kLanguageFeatures[] = {
+    {{"__opencl_c_images", 3}},
+    {{"__opencl_c_3d_image_writes", 3}},
+    {{"__opencl_c_read_write_images", 3}},
     {{"__opencl_c_int64", 3}},
 };
 

@@ -4,6 +4,7 @@
 #include "src/api/enqueue.h"
 #include "src/api/info.h"
 #include "src/api/memory_flags.h"
+#include "src/api/sharing.h"
 #include "src/runtime/memory_pool.h"
 
 using namespace cruller::api;
@@ -13,14 +14,18 @@ namespace {
 Ref<Buffer> create_buffer(Context& context, const cl_mem_properties* properties, cl_mem_flags flags, size_t size,
                           void* host_pointer) {
   Device& device = context.device();
-  Memory::Description description{.flags = flags == 0 ? CL_MEM_READ_WRITE : flags,
-                                  .size = size,
-                                  .properties = checked_memory_properties(properties)};
+  const MemoryProperties checked(context, properties);
+  Memory::Description description{
+      .flags = flags == 0 ? CL_MEM_READ_WRITE : flags, .size = size, .properties = checked.list()};
   check_memory_flags(flags);
   require(size != 0 && size <= device.max_allocation_bytes(), CL_INVALID_BUFFER_SIZE,
           "the size {} is not between 1 and {}", size, device.max_allocation_bytes());
   check_host_pointer(flags, host_pointer);
 
+  if (checked.has_dma_buf()) {
+    Allocation shared = checked.import(device, description, size);
+    return make_ref<Buffer>(context, std::move(description), std::move(shared));
+  }
   if (flags & CL_MEM_USE_HOST_PTR) {
     description.host_pointer = host_pointer;
     if (const Ref<SvmAllocation> svm = context.svm().find(host_pointer); svm && svm->contains(host_pointer, 1)) {
@@ -99,7 +104,8 @@ cl_int clGetMemObjectInfo(cl_mem handle, cl_mem_info name, size_t capacity, void
       case CL_MEM_OFFSET: return reply.value<size_t>(parent ? memory.offset() - parent->offset() : 0);
       case CL_MEM_USES_SVM_POINTER: return reply.value<cl_bool>(memory.uses_svm());
       case CL_MEM_PROPERTIES: return reply.array(memory.properties());
-      default: reject_query(name);
+      default:
+        if (!sharing_memory_info(memory, name, reply)) reject_query(name);
     }
   });
 }

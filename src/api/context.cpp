@@ -2,6 +2,7 @@
 
 #include "src/api/call.h"
 #include "src/api/identity.h"
+#include "src/api/sharing.h"
 #include "src/compile/compiler.h"
 
 using namespace cruller;
@@ -25,7 +26,9 @@ std::vector<cl_context_properties> checked_properties(const cl_context_propertie
       case CL_CONTEXT_INTEROP_USER_SYNC:
         require(value == CL_TRUE || value == CL_FALSE, CL_INVALID_PROPERTY, "{} is not a cl_bool", value);
         break;
-      default: fail(CL_INVALID_PROPERTY, "{:#x} is not a context property that this driver knows", name);
+      default:
+        require(check_va_display_property(name, value), CL_INVALID_PROPERTY,
+                "{:#x} is not a context property that this driver knows", name);
     }
   }
   return {properties, next + 1};

@@ -1,9 +1,11 @@
 // Creates images.
 #include "src/runtime/image.h"
 
+#include "base/bits.h"
 #include "src/api/call.h"
 #include "src/api/image_info.h"
 #include "src/api/memory_flags.h"
+#include "src/api/sharing.h"
 
 using namespace cruller;
 using namespace cruller::api;
@@ -22,6 +24,8 @@ struct Request {
 
 const ImageFormat& checked_format(const Request& request, cl_mem_flags flags) {
   const ImageFormat* format = find_image_format(*request.format);
+  // Programs written for Intel's driver ask for read-only NV12, only to take its planes.
+  if (format && format->is_planar() && (flags & CL_MEM_READ_ONLY)) flags = CL_MEM_NO_ACCESS_INTEL;
   require(format && format->supports(request.descriptor->image_type, flags), CL_IMAGE_FORMAT_NOT_SUPPORTED,
           "channel order {:#x} with channel type {:#x} is not supported for this type of image and these flags",
           request.format->image_channel_order, request.format->image_channel_data_type);
@@ -51,11 +55,11 @@ gen::ImageExtent checked_extent(const Device& device, const Request& request) {
   return extent;
 }
 
-Pitches checked_pitches(const Request& request, const gen::ImageExtent& extent, size_t pixel_bytes) {
+Pitches checked_pitches(const Request& request, const gen::ImageExtent& extent, size_t pixel_bytes, bool has_memory) {
   const cl_image_desc& given = *request.descriptor;
   const size_t given_slice = has_slices(given.image_type) ? given.image_slice_pitch : 0;
   const cl_int code = request.descriptor_error;
-  require(request.host_pointer || given.mem_object || (given.image_row_pitch == 0 && given_slice == 0), code,
+  require(has_memory || (given.image_row_pitch == 0 && given_slice == 0), code,
           "a pitch is given, but no memory that it could describe");
   const size_t row_bytes = extent[0] * pixel_bytes;
   const size_t row = given.image_row_pitch ? given.image_row_pitch : row_bytes;
@@ -67,6 +71,14 @@ Pitches checked_pitches(const Request& request, const gen::ImageExtent& extent, 
   return {row, slice};
 }
 
+// The second plane of an NV12 image, which follows the first.
+gen::ImageLayout chroma_layout(gen::ImageLayout layout) {
+  layout.pixel_bytes = 2;
+  layout.extent = {layout.extent[0] / 2, layout.extent[1] / 2, 1};
+  layout.slice_rows = align_up(layout.extent[1], 4);
+  return layout;
+}
+
 Ref<Image> with_own_memory(Context& context, const Request& request, Memory::Description description,
                            Image::Shape shape) {
   Device& device = context.device();
@@ -74,15 +86,59 @@ Ref<Image> with_own_memory(Context& context, const Request& request, Memory::Des
   const size_t packed_bytes = extent[0] * extent[1] * extent[2] * shape.layout.pixel_bytes;
   require(packed_bytes <= device.max_allocation_bytes(), CL_MEM_OBJECT_ALLOCATION_FAILURE,
           "an image of {} bytes exceeds the limit of {}", packed_bytes, device.max_allocation_bytes());
-  shape.layout =
-      gen::choose_image_layout(device.family().isa, false, description.type, shape.layout.pixel_bytes, extent);
+  shape.layout = gen::choose_image_layout(device.family(), description.type, shape.layout.pixel_bytes, extent);
+  size_t bytes = shape.layout.size_bytes();
+  if (shape.format->is_planar()) {
+    require(description.flags & CL_MEM_HOST_NO_ACCESS, CL_INVALID_VALUE, "an NV12 image needs CL_MEM_HOST_NO_ACCESS");
+    require(extent[0] % 4 == 0 && extent[1] % 4 == 0, CL_INVALID_IMAGE_DESCRIPTOR,
+            "the sizes of an NV12 image must be multiples of 4");
+    bytes += chroma_layout(shape.layout).size_bytes();
+    description.size += description.size / 2;
+  }
   if (description.flags & CL_MEM_USE_HOST_PTR) description.host_pointer = request.host_pointer;
-  auto image = make_ref<Image>(context, std::move(description), device.allocate(shape.layout.size_bytes()), shape);
-  if (request.host_pointer) {
-    image->write({{}, extent},
-                 {static_cast<std::byte*>(request.host_pointer), shape.host_pitches.row, shape.host_pitches.slice});
+  auto image = make_ref<Image>(context, std::move(description), device.allocate(bytes), shape);
+  if (!request.host_pointer) return image;
+
+  const auto [row_pitch, slice_pitch] = shape.host_pitches;
+  auto* pixels = static_cast<std::byte*>(request.host_pointer);
+  image->write({{}, extent}, {pixels, row_pitch, slice_pitch});
+  if (shape.format->is_planar()) {
+    const gen::ImageLayout chroma = chroma_layout(shape.layout);
+    gen::write_pixels(chroma, image->data() + shape.layout.size_bytes(), {{}, chroma.extent},
+                      {pixels + slice_pitch, row_pitch});
   }
   return image;
+}
+
+Ref<Image> in_dma_buf(Context& context, const MemoryProperties& properties, Memory::Description description,
+                      Image::Shape shape) {
+  const auto [row_pitch, slice_pitch] = shape.host_pitches;
+  require(!shape.format->is_planar(), CL_IMAGE_FORMAT_NOT_SUPPORTED, "an NV12 image cannot lie in a dma-buf");
+  shape.layout.row_pitch = row_pitch;
+  shape.layout.slice_rows = slice_pitch / row_pitch;
+  require(gen::is_usable(context.device().family(), shape.layout, 0), CL_INVALID_IMAGE_DESCRIPTOR,
+          "the GPU needs a row pitch of at most {} bytes, and slices of the height rounded up to 4 rows",
+          gen::kMaxImagePitch);
+  Allocation memory = properties.import(context.device(), description, shape.layout.size_bytes());
+  return make_ref<Image>(context, std::move(description), std::move(memory), shape);
+}
+
+// The descriptor's depth says which.
+Ref<Image> over_plane(Image& image, const Request& request, Memory::Description description) {
+  const size_t plane = request.descriptor->image_depth;
+  require(plane <= 1, CL_INVALID_IMAGE_DESCRIPTOR, "an NV12 image has no plane {}", plane);
+  const auto [order, type] = *request.format;
+  require(order == (plane == 0 ? CL_R : CL_RG) && (type == CL_UNORM_INT8 || type == CL_UNSIGNED_INT8),
+          CL_INVALID_IMAGE_FORMAT_DESCRIPTOR, "the planes of an NV12 image are CL_R and CL_RG, of unsigned bytes");
+  Image::Shape shape{find_image_format(*request.format), image.layout(), image.shape().host_pitches};
+  description.host_pointer = image.host_pointer();
+  if (plane == 1) {
+    if (description.host_pointer) description.host_pointer = image.host_pointer() + shape.host_pitches.slice;
+    shape.layout = chroma_layout(shape.layout);
+    shape.host_pitches.slice /= 2;
+  }
+  description.size = shape.host_pitches.slice;
+  return make_ref<Image>(image, std::move(description), plane * image.layout().size_bytes(), shape);
 }
 
 Ref<Image> over_buffer(Buffer& buffer, Memory::Description description, Image::Shape shape) {
@@ -133,7 +189,8 @@ Memory* checked_parent(const Context& context, const cl_image_desc& descriptor) 
 
 cl_mem create_image(cl_context handle, const Request& request) {
   Context& context = lookup<Context>(handle);
-  Memory::Description description{.properties = checked_memory_properties(request.properties)};
+  const MemoryProperties properties(context, request.properties);
+  Memory::Description description{.properties = properties.list()};
   check_memory_flags(request.flags);
   require(request.format && is_valid_image_format(*request.format), CL_INVALID_IMAGE_FORMAT_DESCRIPTOR,
           "the image format is missing or not one that OpenCL defines");
@@ -143,16 +200,25 @@ cl_mem create_image(cl_context handle, const Request& request) {
           "mip levels and samples must be zero");
   Memory* parent = checked_parent(context, *request.descriptor);
   description.type = request.descriptor->image_type;
-  description.flags = parent ? inherit_memory_flags(*parent, request.flags) : request.flags;
+  const cl_mem_flags own_flags = request.flags == 0 ? CL_MEM_READ_WRITE : request.flags;
+  description.flags = parent ? inherit_memory_flags(*parent, request.flags) : own_flags;
   check_host_pointer(request.flags, request.host_pointer);
+
+  require(!parent || !properties.has_dma_buf(), CL_INVALID_PROPERTY, "both a dma-buf and a memory object are given");
+  if (auto* image = try_lookup<Image>(request.descriptor->mem_object); image && image->format().is_planar()) {
+    return publish(over_plane(*image, request, std::move(description)));
+  }
 
   const gen::ImageExtent extent = checked_extent(context.device(), request);
   const ImageFormat& format = checked_format(request, description.flags);
   const Image::Shape shape{.format = &format,
                            .layout = {.type = description.type, .pixel_bytes = format.pixel_bytes(), .extent = extent},
-                           .host_pitches = checked_pitches(request, extent, format.pixel_bytes())};
+                           .host_pitches = checked_pitches(request, extent, format.pixel_bytes(),
+                                                           request.host_pointer || parent || properties.has_dma_buf())};
   description.size = shape.host_pitches.slice * extent[2];
+  if (properties.has_dma_buf()) return publish(in_dma_buf(context, properties, std::move(description), shape));
   if (!parent) return publish(with_own_memory(context, request, std::move(description), shape));
+  require(!format.is_planar(), CL_IMAGE_FORMAT_NOT_SUPPORTED, "an NV12 image cannot be made from another object");
   description.host_pointer = parent->host_pointer();
   if (Buffer::includes(*parent))
     return publish(over_buffer(static_cast<Buffer&>(*parent), std::move(description), shape));

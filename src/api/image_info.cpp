@@ -1,10 +1,13 @@
 #include "src/api/image_info.h"
 
+#include <CL/cl_ext.h>
+
 #include <algorithm>
 
 #include "abi/sampler.h"
 #include "src/api/call.h"
 #include "src/api/memory_flags.h"
+#include "src/api/sharing.h"
 #include "src/runtime/image.h"
 
 namespace cruller::api {
@@ -38,7 +41,9 @@ bool image_device_info(const Device& device, cl_device_info name, const InfoRepl
     case CL_DEVICE_IMAGE_MAX_BUFFER_SIZE: reply.value<size_t>(max_image_buffer_pixels(device)); break;
     case CL_DEVICE_IMAGE_PITCH_ALIGNMENT: reply.value<cl_uint>(kImagePitchAlignment); break;
     case CL_DEVICE_IMAGE_BASE_ADDRESS_ALIGNMENT: reply.value<cl_uint>(kImageBaseAlignment); break;
-    default: return false;
+    case CL_DEVICE_PLANAR_YUV_MAX_WIDTH_INTEL:
+    case CL_DEVICE_PLANAR_YUV_MAX_HEIGHT_INTEL: reply.value<size_t>(gen::kMaxImageSide); break;
+    default: return sharing_device_info(name, reply);
   }
   return true;
 }
@@ -84,7 +89,8 @@ cl_int clGetImageInfo(cl_mem handle, cl_image_info name, size_t capacity, void* 
       case CL_IMAGE_BUFFER: return reply.value<cl_mem>(image.parent() ? image.parent()->handle() : nullptr);
       case CL_IMAGE_NUM_MIP_LEVELS:
       case CL_IMAGE_NUM_SAMPLES: return reply.value<cl_uint>(0);
-      default: reject_query(name);
+      default:
+        if (!sharing_image_info(image, name, reply)) reject_query(name);
     }
   });
 }

@@ -18,6 +18,7 @@ gen::ImageExtent in_layout_order(const Image& image, const size_t* given) {
 }
 
 gen::ImageBox checked_box(const Image& image, const size_t* origin, const size_t* region) {
+  require(!image.format().is_planar(), CL_IMAGE_FORMAT_NOT_SUPPORTED, "an NV12 image is used through its planes");
   require(origin && region, CL_INVALID_VALUE, "the origin or the region is null");
   const gen::ImageBox box{in_layout_order(image, origin), in_layout_order(image, region)};
   for (size_t axis = 0; axis < box.extent.size(); ++axis) {

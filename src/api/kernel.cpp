@@ -53,6 +53,8 @@ Image* image_argument(const Kernel& kernel, const abi::Argument& argument, size_
   Image& image = object_argument<Image>(kernel, argument, size, value);
   require(image.type() == argument.image_type, CL_INVALID_MEM_OBJECT, "argument '{}' needs an {}", argument.name,
           argument.type_name);
+  require(!image.format().is_planar() && !(image.flags() & CL_MEM_NO_ACCESS_INTEL), CL_INVALID_ARG_VALUE,
+          "argument '{}' is an image that kernels cannot use; an NV12 image is used through its planes", argument.name);
   require(argument.access == abi::Access::WriteOnly || !(image.flags() & CL_MEM_WRITE_ONLY), CL_INVALID_ARG_VALUE,
           "the kernel reads argument '{}', but the image is CL_MEM_WRITE_ONLY", argument.name);
   require(argument.access == abi::Access::ReadOnly || !(image.flags() & CL_MEM_READ_ONLY), CL_INVALID_ARG_VALUE,

@@ -1,5 +1,7 @@
 #include "src/api/memory_flags.h"
 
+#include <CL/cl_ext.h>
+
 #include <bit>
 #include <cstring>
 
@@ -8,14 +10,16 @@
 namespace cruller::api {
 namespace {
 
-constexpr cl_mem_flags kKernelAccess = CL_MEM_READ_WRITE | CL_MEM_WRITE_ONLY | CL_MEM_READ_ONLY;
+constexpr cl_mem_flags kKernelAccess =
+    CL_MEM_READ_WRITE | CL_MEM_WRITE_ONLY | CL_MEM_READ_ONLY | CL_MEM_NO_ACCESS_INTEL;
 constexpr cl_mem_flags kHostAccess = CL_MEM_HOST_WRITE_ONLY | CL_MEM_HOST_READ_ONLY | CL_MEM_HOST_NO_ACCESS;
 constexpr cl_mem_flags kHostPointer = CL_MEM_USE_HOST_PTR | CL_MEM_ALLOC_HOST_PTR | CL_MEM_COPY_HOST_PTR;
 
 }  // namespace
 
 void check_memory_flags(cl_mem_flags flags) {
-  const cl_mem_flags unknown = flags & ~(kKernelAccess | kHostAccess | kHostPointer);
+  const cl_mem_flags unknown =
+      flags & ~(kKernelAccess | kHostAccess | kHostPointer | CL_MEM_ACCESS_FLAGS_UNRESTRICTED_INTEL);
   require(unknown == 0, CL_INVALID_VALUE, "{:#x} is not a memory flag", unknown);
   require(std::popcount(flags & kKernelAccess) <= 1, CL_INVALID_VALUE,
           "CL_MEM_READ_WRITE, CL_MEM_WRITE_ONLY and CL_MEM_READ_ONLY exclude each other");
@@ -35,7 +39,8 @@ cl_mem_flags inherit_memory_flags(const Memory& parent, cl_mem_flags flags) {
   check_memory_flags(flags);
   require(!(flags & kHostPointer), CL_INVALID_VALUE, "the _HOST_PTR flags are inherited, and may not be given");
   const cl_mem_flags inherited = parent.flags();
-  const cl_mem_flags kernel_limit = inherited & (CL_MEM_WRITE_ONLY | CL_MEM_READ_ONLY);
+  if (inherited & CL_MEM_ACCESS_FLAGS_UNRESTRICTED_INTEL) return flags | (inherited & kHostPointer);
+  const cl_mem_flags kernel_limit = inherited & kKernelAccess & ~cl_mem_flags{CL_MEM_READ_WRITE};
   require(!kernel_limit || !(flags & kKernelAccess & ~kernel_limit), CL_INVALID_VALUE,
           "the flags give kernels more access than the parent object does");
   const cl_mem_flags host_limit = inherited & kHostAccess;
@@ -44,12 +49,6 @@ cl_mem_flags inherit_memory_flags(const Memory& parent, cl_mem_flags flags) {
   if (!(flags & kKernelAccess)) flags |= inherited & kKernelAccess;
   if (!(flags & kHostAccess)) flags |= host_limit;
   return flags | (inherited & kHostPointer);
-}
-
-std::vector<cl_mem_properties> checked_memory_properties(const cl_mem_properties* properties) {
-  if (!properties) return {};
-  require(*properties == 0, CL_INVALID_PROPERTY, "{:#x} is not a memory property", *properties);
-  return {0};
 }
 
 void check_host_may_read(const Memory& memory) {

@@ -17,9 +17,6 @@ void check_host_pointer(cl_mem_flags flags, const void* host_pointer);
 // Checks the flags of a sub-buffer, or of an image made from another object, and adds those that it inherits.
 cl_mem_flags inherit_memory_flags(const runtime::Memory& parent, cl_mem_flags flags);
 
-// The list to report as CL_MEM_PROPERTIES.
-std::vector<cl_mem_properties> checked_memory_properties(const cl_mem_properties* properties);
-
 // Enforce CL_MEM_HOST_READ_ONLY and its kin.
 void check_host_may_read(const runtime::Memory& memory);
 void check_host_may_write(const runtime::Memory& memory);

@@ -5,6 +5,7 @@
 
 #include "src/api/call.h"
 #include "src/api/identity.h"
+#include "src/api/sharing.h"
 #include "src/support/trace.h"
 
 using namespace cruller;
@@ -79,7 +80,8 @@ cl_int clGetPlatformIDs(cl_uint capacity, cl_platform_id* platforms, cl_uint* co
       case CL_PLATFORM_EXTENSIONS: return reply_with_names(reply, platform_extensions());
       case CL_PLATFORM_EXTENSIONS_WITH_VERSION: return reply_with_versions(reply, platform_extensions());
       case CL_PLATFORM_HOST_TIMER_RESOLUTION: return reply.value<cl_ulong>(1);
-      default: reject_query(name);
+      default:
+        if (!sharing_platform_info(name, reply)) reject_query(name);
     }
   });
 }

@@ -128,6 +128,34 @@ void Batch::write_register(uint32_t offset, uint32_t value) {
   emit(Packed<Load>(isa_).set(Load::kRegisterOffset, offset).set(Load::kDataDword, value));
 }
 
+// An image fence reaches L3's read-only lines only while this bit is set (WaDisableLSQCROPERFforOCL; NEO 24.35,
+// gpgpu_walker_gen8.cpp and gpgpu_walker_gen9.cpp). The register's other bits are the kernel's.
+void Batch::allow_rereading_images(bool is_allowed) {
+  if (isa_ != hw::Isa::Gen8 && isa_ != hw::Isa::Gen9) return;
+  using Control = hw::L3SuperQueueControl4;
+  using Math = hw::MiMath;
+  const auto copy_register = [&](uint32_t from, uint32_t to) {
+    using Copy = hw::MiLoadRegisterReg;
+    emit(Packed<Copy>(isa_).set(Copy::kSourceRegisterAddress, from).set(Copy::kDestinationRegisterAddress, to));
+  };
+  if (walkers_may_be_running_) stall();
+  copy_register(Control::kOffset, hw::kGeneralPurposeRegisters);
+  write_register(hw::kGeneralPurposeRegisters + 8,
+                 is_allowed ? Control::kReadOnlyPerformanceDisable : ~Control::kReadOnlyPerformanceDisable);
+  emit(Packed<Math>(isa_)
+           .set(Math::opcode(0), Math::Load)
+           .set(Math::target(0), Math::SourceA)
+           .set(Math::source(0), 0)
+           .set(Math::opcode(1), Math::Load)
+           .set(Math::target(1), Math::SourceB)
+           .set(Math::source(1), 1)
+           .set(Math::opcode(2), is_allowed ? Math::Or : Math::And)
+           .set(Math::opcode(3), Math::Store)
+           .set(Math::target(3), 0)
+           .set(Math::source(3), Math::Accumulator));
+  copy_register(hw::kGeneralPurposeRegisters, Control::kOffset);
+}
+
 void Batch::stall() {
   emit(flush_);
   walkers_may_be_running_ = false;
@@ -245,6 +273,8 @@ void Batch::use_pipeline(PipelineState wanted) {
       wanted.scratch_slot_bytes != current.scratch_slot_bytes) {
     set_up_thread_dispatch(wanted);
   }
+  if (wanted.rereads_images && !current.rereads_images) allow_rereading_images(true);
+  wanted.rereads_images |= current.rereads_images;
   if (is_first) start_ = add_timestamp();
   pipeline_ = wanted;
 }
@@ -337,6 +367,7 @@ void Batch::walk(const GroupRange& groups) {
 }
 
 uint32_t Batch::close() {
+  if (pipeline_ && pipeline_->rereads_images) allow_rereading_images(false);
   end_ = add_timestamp();
   write_after_stall(Pc::WriteImmediateData, kEndMark);
   emit(Packed<hw::MiBatchBufferEnd>(isa_));

@@ -24,6 +24,7 @@ struct PipelineState {
   uint64_t scratch_base = 0;  // Of scratch_bytes() bytes.
   uint32_t scratch_slot_bytes = 0;
   bool has_local_memory = false;
+  bool rereads_images = false;  // A kernel may read pixels that it has written.
 };
 
 uint64_t scratch_bytes(const Gpu& gpu, uint32_t slot_bytes);
@@ -101,6 +102,7 @@ class Batch {
   template <typename L>
   void emit(const hw::Packed<L>& command);
   void write_register(uint32_t offset, uint32_t value);
+  void allow_rereading_images(bool is_allowed);
   void write_after_stall(hw::PipeControl::PostSync what, uint32_t offset);
   void stall();
   void select_gpgpu();

@@ -28,8 +28,6 @@ struct ImageLayout {
   size_t pixel_bytes = 0;
   ImageExtent extent{};
   Tiling tiling = Tiling::Linear;
-  // Some memory controllers flip bit 6 of a tiled address by bit 9, and for X tiles by bit 10 too.
-  bool is_swizzled = false;
   size_t row_pitch = 0;
   size_t slice_rows = 0;
 
@@ -38,8 +36,11 @@ struct ImageLayout {
 };
 
 // The layout of an image that owns its memory.
-ImageLayout choose_image_layout(hw::Isa isa, bool swizzles, cl_mem_object_type type, size_t pixel_bytes,
+ImageLayout choose_image_layout(const hw::Platform& family, cl_mem_object_type type, size_t pixel_bytes,
                                 const ImageExtent& extent);
+
+// Whether a layout that someone else chose, `offset` bytes into a page-aligned object, can be an image.
+bool is_usable(const hw::Platform& family, const ImageLayout& layout, size_t offset);
 
 struct ImageBox {
   ImageExtent origin{};

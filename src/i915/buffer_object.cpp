@@ -2,7 +2,9 @@
 
 #include <i915_drm.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <system_error>
 
@@ -39,6 +41,17 @@ std::unique_ptr<BufferObject> BufferObject::wrap(Drm& drm, std::byte* pages, siz
   return object;
 }
 
+std::unique_ptr<BufferObject> BufferObject::import(Drm& drm, uint32_t handle, int dma_buf) {
+  // Seeking to the end is how a dma-buf is measured (Linux, Documentation/driver-api/dma-buf.rst).
+  auto object = std::make_unique<BufferObject>(drm, std::max<off_t>(lseek(dma_buf, 0, SEEK_END), 0));
+  object->handle_ = handle;
+  object->is_imported_ = true;
+  // Its caching is for its owner to set, so where the GPU does not share the CPU's cache, the CPU must bypass it.
+  drm.model().platform->has_llc ? object->map_file(dma_buf, 0) : object->map(true);
+  object->place(false);
+  return object;
+}
+
 BufferObject::~BufferObject() {
   if (handle_ != 0) {
     drm_gem_close close{.handle = handle_};
@@ -49,17 +62,21 @@ BufferObject::~BufferObject() {
   if (data_ && !is_wrapped_) munmap(data_, size_);
 }
 
-void BufferObject::map() {
+void BufferObject::map(bool write_combined) {
   if (!drm_.has_mmap_offset()) {
-    drm_i915_gem_mmap mapping{.handle = handle_, .size = size_};
+    drm_i915_gem_mmap mapping{.handle = handle_, .size = size_, .flags = write_combined ? I915_MMAP_WC : 0U};
     drm_.request(DRM_IOCTL_I915_GEM_MMAP, &mapping, "GEM_MMAP");
     data_ = reinterpret_cast<std::byte*>(mapping.addr_ptr);
     return;
   }
-  drm_i915_gem_mmap_offset mapping{.handle = handle_, .flags = I915_MMAP_OFFSET_WB};
+  drm_i915_gem_mmap_offset mapping{.handle = handle_,
+                                   .flags = write_combined ? uint64_t{I915_MMAP_OFFSET_WC} : I915_MMAP_OFFSET_WB};
   drm_.request(DRM_IOCTL_I915_GEM_MMAP_OFFSET, &mapping, "GEM_MMAP_OFFSET");
-  void* data =
-      mmap(nullptr, size_, PROT_READ | PROT_WRITE, MAP_SHARED, drm_.descriptor(), static_cast<off_t>(mapping.offset));
+  map_file(drm_.descriptor(), mapping.offset);
+}
+
+void BufferObject::map_file(int descriptor, uint64_t offset) {
+  void* data = mmap(nullptr, size_, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, static_cast<off_t>(offset));
   if (data == MAP_FAILED) throw std::system_error(errno, std::generic_category(), "mmap");
   data_ = static_cast<std::byte*>(data);
 }

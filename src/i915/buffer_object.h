@@ -17,6 +17,8 @@ class BufferObject {
   static std::unique_ptr<BufferObject> create(Drm& drm, size_t size);
   // Whole pages of the application's memory.
   static std::unique_ptr<BufferObject> wrap(Drm& drm, std::byte* pages, size_t size);
+  // Takes over `handle`, which is the dma-buf's.
+  static std::unique_ptr<BufferObject> import(Drm& drm, uint32_t handle, int dma_buf);
 
   BufferObject(Drm& drm, size_t size) : drm_(drm), size_(size) {}
   BufferObject(const BufferObject&) = delete;
@@ -28,12 +30,14 @@ class BufferObject {
   std::byte* data() const { return data_; }
   uint64_t address() const { return address_; }
   bool is_wrapped() const { return is_wrapped_; }
+  bool is_imported() const { return is_imported_; }
 
   // Sleeps until the GPU is done with the object. Returns 0, ETIME or another errno. A negative timeout is none.
   int wait(int64_t timeout_ns) const;
 
  private:
-  void map();
+  void map(bool write_combined = false);
+  void map_file(int descriptor, uint64_t offset);
   void place(bool at_cpu_address);
 
   Drm& drm_;
@@ -42,6 +46,7 @@ class BufferObject {
   std::byte* data_ = nullptr;
   uint64_t address_ = 0;
   bool is_wrapped_ = false;
+  bool is_imported_ = false;
 };
 
 }  // namespace cruller::i915

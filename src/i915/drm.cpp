@@ -124,6 +124,14 @@ std::optional<Topology> Drm::query_topology() const {
                   .eus = count_bits(info.eu_offset, info.max_slices * info.max_subslices * info.eu_stride)};
 }
 
+bool Drm::is_device_of(int descriptor) const {
+  std::array<drmDevicePtr, 2> devices{};
+  const bool is_same = drmGetDevice2(descriptor_, 0, &devices[0]) == 0 &&
+                       drmGetDevice2(descriptor, 0, &devices[1]) == 0 && drmDevicesEqual(devices[0], devices[1]);
+  for (drmDevicePtr& device : devices) drmFreeDevice(&device);
+  return is_same;
+}
+
 Topology Drm::topology() const {
   if (const auto queried = query_topology(); queried && queried->eus != 0) return *queried;
   const auto or_else = [&](int name, unsigned whole) {

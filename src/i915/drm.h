@@ -34,6 +34,9 @@ class Drm {
   // Whether every CPU address is a possible GPU address too.
   bool mirrors_cpu_addresses() const { return addresses_.size() >= uint64_t{1} << 47; }
 
+  // Whether another descriptor is of one of this GPU's nodes.
+  bool is_device_of(int descriptor) const;
+
   Topology topology() const;
   uint32_t timestamp_hz() const;
   std::optional<uint64_t> read_timestamp() const;

@@ -32,7 +32,7 @@ void Image::read(const gen::ImageBox& box, const gen::LinearPixels& target) cons
 
 void Image::write(const gen::ImageBox& box, const gen::LinearPixels& source) const {
   // Padding is never seen, so a recycled block need not be cleared first.
-  const bool overwrites = !parent() && box.extent == layout().extent;
+  const bool overwrites = !parent() && !format().is_planar() && box.extent == layout().extent;
   gen::write_pixels(layout(), overwrites ? allocation().data_to_overwrite(allocation().size()) : data(), box, source);
 }
 

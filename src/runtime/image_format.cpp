@@ -24,7 +24,7 @@ struct Order {
 constexpr Order kOrders[] = {
     {CL_RGBA, "RGBA", "RGBA"},  {CL_BGRA, "BGRA", "BGRA"},  {CL_R, "R", "R"},         {CL_RG, "RG", "RG"},
     {CL_A, "A", "A"},           {CL_LUMINANCE, "L", "R"},   {CL_INTENSITY, "I", "R"}, {CL_DEPTH, "R", "R"},
-    {CL_sRGBA, "RGBA", "RGBA"}, {CL_sBGRA, "BGRA", "BGRA"},
+    {CL_sRGBA, "RGBA", "RGBA"}, {CL_sBGRA, "BGRA", "BGRA"}, {CL_NV12_INTEL, "R", ""},
 };
 
 struct ChannelType {
@@ -97,7 +97,8 @@ bool ImageFormat::supports(cl_mem_object_type type, cl_mem_flags flags) const {
   if (api.image_channel_order == CL_DEPTH && type != CL_MEM_OBJECT_IMAGE2D && type != CL_MEM_OBJECT_IMAGE2D_ARRAY) {
     return false;
   }
-  return stored || (flags & CL_MEM_READ_ONLY);
+  if (is_planar()) return type == CL_MEM_OBJECT_IMAGE2D && (flags & CL_MEM_NO_ACCESS_INTEL);
+  return stored || (flags & (CL_MEM_READ_ONLY | CL_MEM_NO_ACCESS_INTEL));
 }
 
 std::array<std::byte, kMaxPixelBytes> ImageFormat::pack(const void* color) const {
@@ -138,7 +139,7 @@ bool is_valid_image_format(const cl_image_format& format) {
   if (type == CL_UNORM_INT_101010_2) return order == CL_RGBA;
   const auto* channel = std::ranges::find(kChannelTypes, type, &ChannelType::type);
   if (channel == std::end(kChannelTypes)) return false;
-  if (is_srgb(order)) return type == CL_UNORM_INT8;
+  if (is_srgb(order) || order == CL_NV12_INTEL) return type == CL_UNORM_INT8;
   switch (order) {
     case CL_R:
     case CL_Rx:

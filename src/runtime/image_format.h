@@ -1,7 +1,7 @@
 // OpenCL's image formats, and the surface formats that carry them.
 #pragma once
 
-#include <CL/cl.h>
+#include <CL/cl_ext.h>
 
 #include <array>
 #include <cstddef>
@@ -19,6 +19,8 @@ struct ImageFormat {
   const hw::FormatLayout* stored;  // Null if kernels cannot write the format.
 
   size_t pixel_bytes() const { return sampled->pixel_bytes(); }
+  // NV12, which has the layout of its luma plane. Only images made from its planes can be used.
+  bool is_planar() const { return api.image_channel_order == CL_NV12_INTEL; }
   bool supports(cl_mem_object_type type, cl_mem_flags flags) const;
 
   // `color` is as clEnqueueFillImage takes it.

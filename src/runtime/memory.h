@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <mutex>
 #include <optional>
 #include <vector>
@@ -11,6 +12,8 @@
 #include "src/runtime/svm_heap.h"
 
 namespace cruller::runtime {
+
+struct Sharing;
 
 // A region that the application has mapped.
 struct Mapping {
@@ -27,6 +30,7 @@ class Memory : public ApiObject<cl_mem, ObjectKind::Memory, CL_INVALID_MEM_OBJEC
     size_t size = 0;
     void* host_pointer = nullptr;  // Set only with CL_MEM_USE_HOST_PTR.
     std::vector<cl_mem_properties> properties;
+    std::shared_ptr<Sharing> sharing;  // Set if the bytes belong to another API.
   };
 
   Context& context() const { return *context_; }
@@ -35,6 +39,7 @@ class Memory : public ApiObject<cl_mem, ObjectKind::Memory, CL_INVALID_MEM_OBJEC
   size_t size() const { return description_.size; }
   std::byte* host_pointer() const { return static_cast<std::byte*>(description_.host_pointer); }
   const std::vector<cl_mem_properties>& properties() const { return description_.properties; }
+  Sharing* sharing() const { return description_.sharing.get(); }
   Memory* parent() const { return parent_.get(); }
   bool uses_svm() const { return svm_ || (parent_ && parent_->uses_svm()); }
 

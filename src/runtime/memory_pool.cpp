@@ -1,11 +1,14 @@
 #include "src/runtime/memory_pool.h"
 
+#include <drm.h>
+
 #include <algorithm>
 #include <bit>
 #include <cstring>
 #include <system_error>
 
 #include "base/bits.h"
+#include "src/i915/drm.h"
 #include "src/runtime/error.h"
 #include "src/support/log.h"
 
@@ -146,7 +149,34 @@ std::optional<Allocation> MemoryPool::wrap(std::byte* memory, size_t bytes) {
   }
 }
 
+Allocation MemoryPool::import(int dma_buf, size_t offset, size_t bytes, cl_int code) {
+  Allocation allocation;  // Declared first, so that it is given back with the lock released.
+  const std::lock_guard lock(mutex_);
+  drm_prime_handle prime{.fd = dma_buf};
+  require(drm_.try_request(DRM_IOCTL_PRIME_FD_TO_HANDLE, &prime) == 0, code, "descriptor {} is not a dma-buf", dma_buf);
+  auto found = imports_.find(prime.handle);
+  if (found == imports_.end()) {
+    found = imports_.emplace(prime.handle, Import{i915::BufferObject::import(drm_, prime.handle, dma_buf)}).first;
+  }
+  ++found->second.users;
+  i915::BufferObject& object = *found->second.object;
+  allocation.block_.object = &object;
+  allocation.pool_ = this;
+  require(offset <= object.size() && bytes <= object.size() - offset, code,
+          "offset {} + size {} exceeds the dma-buf's {} bytes", offset, bytes, object.size());
+  allocation.block_.data = object.data() + offset;
+  allocation.block_.address = object.address() + offset;
+  allocation.size_ = bytes;
+  return allocation;
+}
+
 void MemoryPool::give_back(const Block& block) noexcept {
+  if (block.object->is_imported()) {
+    const std::lock_guard lock(mutex_);
+    const auto found = imports_.find(block.object->handle());
+    if (--found->second.users == 0) imports_.erase(found);
+    return;
+  }
   // Declared first, so that a large object is unmapped with the lock released.
   ObjectPointer object(block.slab ? nullptr : block.object);
   const std::lock_guard lock(mutex_);

@@ -4,8 +4,11 @@
 // recently freed are kept.
 #pragma once
 
+#include <CL/cl.h>
+
 #include <array>
 #include <list>
+#include <map>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -42,12 +45,20 @@ class MemoryPool {
   // The application's own memory, if the GPU can use it in place.
   std::optional<Allocation> wrap(std::byte* memory, size_t bytes);
 
+  // Part of a dma-buf. The descriptor stays the caller's. Throws `code` if it is not one, or is too small.
+  Allocation import(int dma_buf, size_t offset, size_t bytes, cl_int code);
+
   // Gives all unused memory back to the kernel.
   void trim();
 
  private:
   friend class Allocation;
   using ObjectPointer = std::unique_ptr<i915::BufferObject>;
+
+  struct Import {
+    ObjectPointer object;
+    unsigned users = 0;
+  };
 
   static constexpr unsigned kSmallestBlockBits = 7;
   static constexpr unsigned kLargestBlockBits = 16;
@@ -68,6 +79,8 @@ class MemoryPool {
   std::mutex mutex_;
   std::array<std::list<Slab>, 2 * kSizesForEachUse> slabs_;  // In each list, full slabs come last.
   std::vector<ObjectPointer> spares_;                        // Oldest first.
+  // By handle: the kernel gives the same one each time that a dma-buf is imported, and does not count them.
+  std::map<uint32_t, Import> imports_;
   uint64_t spare_bytes_ = 0;
   uint64_t total_bytes_ = 0;
 };

@@ -67,6 +67,8 @@ void Submission::grow_scratch(uint32_t bytes) {
 uint32_t Submission::start_kernel(const LoadedKernel& kernel, bool uses_local_memory) {
   const Block& code = kernel.code.block();
   gen::PipelineState pipeline{.instruction_base = code.object->address(), .has_local_memory = uses_local_memory};
+  pipeline.rereads_images =
+      std::ranges::count(kernel.abi->arguments, abi::Access::ReadWrite, &abi::Argument::access) != 0;
   if (const uint32_t bytes = kernel.abi->code.scratch_bytes) {
     if (!context_scratch_ || context_scratch_->slot_bytes < bytes) grow_scratch(bytes);
     if (scratch_.empty() || scratch_.back() != context_scratch_) scratch_.push_back(context_scratch_);

@@ -139,7 +139,7 @@ def to_c(value: Any) -> Any:
 
 def check(code: int) -> None:
     if code != 0:
-        raise ApiError(cl.status_code.to_string(code, "%d"))
+        raise ApiError({-64: "INVALID_PROPERTY"}.get(code) or cl.status_code.to_string(code, "%d"))
 
 
 def entry_point(name: str, result: Any) -> Any:
