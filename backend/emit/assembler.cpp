@@ -90,6 +90,11 @@ isa::Instruction& Assembler::branch(isa::Opcode opcode, Lanes lanes, Label jip, 
   return add(opcode, lanes);
 }
 
+void Assembler::remove_last_branch() {
+  references_.pop_back();
+  program.pop_back();
+}
+
 void Assembler::resolve_labels() {
   for (const Reference& reference : references_) {
     const auto offset = [&](Label label) {

@@ -47,6 +47,7 @@ class Assembler {
   Label new_label();
   void place(Label label) { labels_[label] = program.size(); }
   isa::Instruction& branch(isa::Opcode opcode, Lanes lanes, Label jip, Label uip = mir::kNone);
+  void remove_last_branch();
   // Fills in the branches' offsets, once every label has been placed.
   void resolve_labels();
 

@@ -19,13 +19,16 @@ class GotoBranches final : public Branches {
   explicit GotoBranches(Assembler& assembler) : assembler_(assembler), function_(assembler.function) {}
 
   void enter(BlockIndex index) override {
-    assembler_.place(index);
     const mir::Block& block = function_.blocks[index];
+    // Joins with no code between them are one.
+    if (block.is_join && end_of_last_join_ == assembler_.program.size()) assembler_.remove_last_branch();
+    assembler_.place(index);
     if (!block.is_join) return;
     const Label next = assembler_.new_label();
-    assembler_.branch(isa::Opcode::Join, assembler_.all_lanes(),
-                      block.next_join == mir::kNone ? next : block.next_join);
+    assembler_.branch(isa::Opcode::Join, assembler_.all_lanes(), block.next_join == mir::kNone ? next : block.next_join);
     assembler_.place(next);
+    const bool falls_through = block.successors == std::vector{index + 1};
+    end_of_last_join_ = falls_through && function_.blocks[index + 1].is_join ? assembler_.program.size() : SIZE_MAX;
   }
 
   void leave(BlockIndex index) override {
@@ -70,6 +73,7 @@ class GotoBranches final : public Branches {
 
   Assembler& assembler_;
   const mir::Function& function_;
+  size_t end_of_last_join_ = SIZE_MAX;  // If the next block is a join too.
 };
 
 }  // namespace

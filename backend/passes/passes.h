@@ -14,8 +14,10 @@ void combine(mir::Function& function);
 void analyze_uniformity(mir::Function& function);
 void capture_loop_results(mir::Function& function);
 void legalize(mir::Function& function, const hw::Platform& platform);
+void sink(mir::Function& function);
 void place_uniform_messages(mir::Function& function);
-uint32_t choose_simd_width(const mir::Function& function, const abi::Kernel& kernel, const hw::Platform& platform,
+// The widths to try, widest first. Only the last may spill.
+std::vector<uint32_t> choose_simd_widths(const mir::Function& function, const abi::Kernel& kernel, const hw::Platform& platform,
                            uint32_t preferred);
 void schedule(mir::Function& function, const hw::Platform& platform);
 

@@ -33,13 +33,24 @@ abi::Code generate_code(mir::Function& function, const abi::Kernel& kernel, cons
   run("analyze_uniformity", analyze_uniformity);
   run("capture_loop_results", capture_loop_results);
   run("legalize", legalize, platform);
+  run("sink", sink);
   run("place_uniform_messages", place_uniform_messages);
   run("form_webs", regalloc::form_webs);
-  function.simd_width = choose_simd_width(function, kernel, platform, options.simd_width);
-  run("schedule", schedule, platform);
-  run("allocate_flags", regalloc::allocate_flags, platform);
-  run("allocate_registers", regalloc::allocate_registers, platform, options.force_spills);
-  check("allocate_registers", [&] { regalloc::check_allocation(function, platform); });
+  const std::vector<uint32_t> widths = choose_simd_widths(function, kernel, platform, options.simd_width);
+  for (const uint32_t width : widths) {
+    const bool is_last = width == widths.back();
+    mir::Function unscheduled = is_last ? mir::Function() : function;
+    function.simd_width = width;
+    run("schedule", schedule, platform);
+    run("allocate_flags", regalloc::allocate_flags, platform);
+    if (!options.force_spills && regalloc::allocate_without_spills(function, platform)) break;
+    if (is_last || options.force_spills) {
+      run("allocate_with_spills", regalloc::allocate_with_spills, platform, options.force_spills);
+      break;
+    }
+    function = std::move(unscheduled);
+  }
+  check("register allocation", [&] { regalloc::check_allocation(function, platform); });
   return emit::emit_code(function, kernel, platform);
 }
 

@@ -31,12 +31,13 @@ bool try_to_assign(Function& function, const Occupancy& occupancy, const hw::Pla
 
 }  // namespace
 
-void allocate_registers(Function& function, const hw::Platform& platform, bool force_spills) {
+bool allocate_without_spills(Function& function, const hw::Platform& platform) {
+  return try_to_assign(function, Occupancy(function), platform, usable_registers(platform, false));
+}
+
+void allocate_with_spills(Function& function, const hw::Platform& platform, bool force_spills) {
   const Occupancy occupancy(function);
   const uint32_t peak = std::ranges::max(pressure(function, occupancy, platform, function.simd_width));
-  const unsigned all = usable_registers(platform, false);
-  if (!force_spills && peak < all * hw::kRegisterBytes && try_to_assign(function, occupancy, platform, all)) return;
-
   const unsigned register_count = usable_registers(platform, true);
   const unsigned most = force_spills ? kForcedBudgetRegisters : std::min(register_count - 1, peak / hw::kRegisterBytes);
   for (unsigned slack = 2;; slack *= 2) {

@@ -22,8 +22,11 @@ inline unsigned bank_bytes(const mir::ValueInfo& value, unsigned simd_width) {
   return std::max(hw::kRegisterBytes, value.bytes * std::min(simd_width, kBankLanes));
 }
 
+// What it denies to others. A uniform value that takes a whole register wastes its twin in the second bank.
 inline unsigned total_bytes(const mir::ValueInfo& value, unsigned simd_width) {
-  return value.is_flag() ? 0 : bank_bytes(value, simd_width) * (value.uniform ? 1 : bank_count(simd_width));
+  if (value.is_flag()) return 0;
+  const unsigned bytes = bank_bytes(value, simd_width);
+  return bytes < hw::kRegisterBytes ? bytes : bytes * bank_count(simd_width);
 }
 
 // A kernel that spills keeps its highest registers for staging: two of data, after a header if sends cannot be split.

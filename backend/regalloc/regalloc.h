@@ -13,9 +13,12 @@ void form_webs(mir::Function& function);
 // Gives every flag a flag register, and moves those that cross blocks or do not fit to uniform values.
 void allocate_flags(mir::Function& function, const hw::Platform& platform);
 
-// Spills what does not fit, or all that it can if `force_spills`, and gives every other value and
-// every message its registers. Throws abi::CompileError if the spills exceed what scratch messages reach.
-void allocate_registers(mir::Function& function, const hw::Platform& platform, bool force_spills);
+// Gives every other value and every message its registers. Returns false if they do not fit.
+bool allocate_without_spills(mir::Function& function, const hw::Platform& platform);
+
+// The same, after spilling what does not fit, or all that it can if `force_spills`.
+// Throws abi::CompileError if the spills exceed what scratch messages reach.
+void allocate_with_spills(mir::Function& function, const hw::Platform& platform, bool force_spills);
 
 // Checks, from liveness of its own, that no write destroys a value that a running or a waiting lane
 // needs. Throws std::logic_error.

@@ -223,16 +223,34 @@ class Coalescer {
   std::vector<uint32_t> live_until_;  // For lane_segments; all zero between calls.
 };
 
-void remove_copies_within_webs(Function& function) {
+// Removes each mov of what its web holds already: a copy within the web, or a constant that the
+// block before it loaded, as happens before a loop and before the branch round that loop.
+void remove_idle_moves(Function& function) {
   IndexVector<Value, Value> names(function.values.size());
   for (const Value value : function.values.indices()) names[value] = value;
-  for (Block& block : function.blocks) {
+  std::map<Value, std::pair<Operand, Value>> constants;  // By web.
+  for (BlockIndex index = 0; index < function.blocks.size(); ++index) {
+    Block& block = function.blocks[index];
+    if (block.predecessors != std::vector{index - 1}) constants.clear();
     std::erase_if(block.instructions, [&](const Instruction& instruction) {
-      if (!function.is_copy(instruction)) return false;
-      const Value source = instruction.operands[0].value;
-      if (function.values[source].web != function.values[instruction.result()].web) return false;
-      names[instruction.result()] = names[source];
-      return true;
+      if (instruction.results.empty()) return false;
+      const Value web = function.values[instruction.result()].web;
+      if (function.is_copy(instruction) && function.values[instruction.operands[0].value].web == web) {
+        names[instruction.result()] = names[instruction.operands[0].value];
+        return true;
+      }
+      if (instruction.opcode != Opcode::Mov || !instruction.operands[0].is_immediate() || instruction.operands[0].type != instruction.type) {
+        for (const Value result : instruction.results) constants.erase(function.values[result].web);
+        return false;
+      }
+      auto& [constant, holder] = constants[web];
+      if (constant == instruction.operands[0]) {
+        names[instruction.result()] = holder;
+        return true;
+      }
+      constant = instruction.operands[0];
+      holder = instruction.result();
+      return false;
     });
   }
   for_each_instruction(function, [&](Instruction& instruction, BlockIndex) {
@@ -248,7 +266,7 @@ void form_webs(Function& function) {
   if (std::ranges::all_of(function.blocks, [](const Block& block) { return phi_count(block) == 0; })) return;
   for (BlockIndex block = 0; block < function.blocks.size(); ++block) isolate_phis(function, block);
   Coalescer(function).run();
-  remove_copies_within_webs(function);
+  remove_idle_moves(function);
 }
 
 }  // namespace cruller::regalloc
