@@ -9,6 +9,7 @@
 #include <llvm/Transforms/Utils/LowerAtomic.h>
 
 #include "backend/middle/address_spaces.h"
+#include "backend/middle/kernel_interface.h"
 #include "backend/middle/memory.h"
 #include "backend/middle/messages.h"
 
@@ -46,9 +47,7 @@ class AccessLowering {
       : builder_(function.getContext()),
         function_(function),
         kernel_(kernel),
-        has_local_memory_(kernel.local_bytes || any_of(kernel.arguments, [](const abi::Argument& argument) {
-                            return argument.kind == abi::ArgumentKind::LocalPointer;
-                          })) {}
+        has_local_memory_(has_local_memory(kernel)) {}
 
   void lower(const Access& access) {
     Instruction& instruction = *access.instruction;

@@ -64,6 +64,13 @@ struct Sum {
   }
 };
 
+Terms difference(Terms a, const Terms& b) {
+  Sum sum{std::move(a)};
+  for (const Term& term : b) sum.terms.push_back({term.value, term.factor, -term.scale});
+  sum.normalize();
+  return sum.terms;
+}
+
 class AddressShaper {
  public:
   AddressShaper(Function& function, const LoopForest& forest, const Variance& variance)
@@ -84,9 +91,12 @@ class AddressShaper {
   struct Family {
     std::set<Terms> displacements;
     std::set<uint32_t> constants;
+    std::optional<Terms> origin;
     Value* counter = nullptr;
     Value* core = nullptr;  // The latest copy of what they share.
     std::map<Terms, Value*> bases;
+    std::map<Terms, unsigned> strides;  // How often each lies between one displacement and the next new one.
+    Terms latest;                       // The newest displacement.
   };
 
   struct Address {
@@ -95,6 +105,7 @@ class AddressShaper {
     Terms core;
     Terms displacement;
     uint32_t constant;
+    Terms previous;  // The family's displacement before this one.
   };
 
   unsigned number(Value* value) {
@@ -177,9 +188,13 @@ class AddressShaper {
     for (const Term& term : sum.terms) {
       (is_invariant(term) && !is_varying(term) ? address.displacement : address.core).push_back(term);
     }
-    address.family = &families_[{loop_, address.core}];
-    address.family->displacements.insert(address.displacement);
-    address.family->constants.insert(address.constant);
+    Family& family = families_[{loop_, address.core}];
+    address.family = &family;
+    family.constants.insert(address.constant);
+    if (family.displacements.insert(address.displacement).second) {
+      address.previous = std::exchange(family.latest, address.displacement);
+      if (family.displacements.size() > 1) ++family.strides[difference(address.displacement, address.previous)];
+    }
     return address;
   }
 
@@ -282,10 +297,10 @@ class AddressShaper {
     const bool changes = !all_of(address.core, [&](const Term& term) { return is_invariant(term); });
     if (is_alone && !changes) return;
 
-    // What the whole family has in common belongs to its core.
+    // The core takes in the family's first displacement and, in a loop, its lowest constant.
+    if (!family.origin) family.origin = address.displacement;
     Terms core = address.core;
-    Terms displacement;
-    append_range(family.displacements.size() == 1 ? core : displacement, address.displacement);
+    append_range(core, *family.origin);
     const uint32_t shared_constant = changes ? *family.constants.begin() : 0;
 
     if (changes && !family.counter && forest_.dominators.dominates(access.getParent(), loop_->getLoopLatch())) {
@@ -293,8 +308,14 @@ class AddressShaper {
     }
     builder_.SetInsertPoint(&access);
     if (!is_available(family.core, access)) family.core = emit(core, shared_constant);
-    Value*& base = family.bases[displacement];
-    if (!is_available(base, access)) base = plus(family.core, emit(displacement));
+    Value*& base = family.bases[address.displacement];
+    if (!is_available(base, access)) {
+      // Rows of a matrix follow from each other, so that one register holds the stride, not one each multiple.
+      const Terms stride = difference(address.displacement, address.previous);
+      Value* previous = family.strides[stride] > 1 ? family.bases[address.previous] : nullptr;
+      base = is_available(previous, access) ? plus(previous, emit(stride))
+                                            : plus(family.core, emit(difference(address.displacement, *family.origin)));
+    }
     access.setArgOperand(kAddressOperand, plus(base, builder_.getInt32(address.constant - shared_constant)));
   }
 
@@ -311,7 +332,8 @@ class AddressShaper {
 
 }  // namespace
 
-void shape_addresses(Function& function, const LoopForest& forest, const Variance& variance) {
+void shape_addresses(Function& function, const LoopForest& forest) {
+  const Variance variance(function, forest);
   AddressShaper(function, forest, variance).run(instructions_in_order(function));
 }
 

@@ -18,6 +18,7 @@ using namespace llvm;
 
 // Varying dwords that may live through a loop, leaving room for its own work at sixteen lanes.
 constexpr unsigned kDwordBudget = 28;
+constexpr unsigned kUniformBudget = 48;
 
 class Hoister {
  public:
@@ -28,12 +29,15 @@ class Hoister {
     find_writes();
     find_invariants();
     const bool is_crowded = live_dwords() > kDwordBudget;
+    const DenseSet<const Instruction*> excess = excess_uniform_values();
     DenseSet<const Instruction*> staying;
     for (Instruction* instruction : reverse(invariants_)) {
       const bool only_used_inside = none_of(instruction->users(), [&](User* user) {
         return invariants_.contains(cast<Instruction>(user)) && !staying.contains(cast<Instruction>(user));
       });
-      if (only_used_inside && should_stay(*instruction, is_crowded)) staying.insert(instruction);
+      if (only_used_inside && (excess.contains(instruction) || should_stay(*instruction, is_crowded))) {
+        staying.insert(instruction);
+      }
     }
     Instruction* end = loop_.getLoopPreheader()->getTerminator();
     for (Instruction* instruction : invariants_) {
@@ -101,6 +105,21 @@ class Hoister {
     return dwords;
   }
 
+  DenseSet<const Instruction*> excess_uniform_values() const {
+    DenseSet<const Instruction*> excess;
+    unsigned live = 0;
+    for (Instruction* instruction : invariants_) {
+      if (variance_.is_varying(instruction) || !instruction->isBinaryOp() || instruction->isIntDivRem()) continue;
+      if (live == kUniformBudget) {
+        excess.insert(instruction);
+      } else if (any_of(instruction->users(),
+                        [&](User* user) { return !invariants_.contains(cast<Instruction>(user)); })) {
+        ++live;
+      }
+    }
+    return excess;
+  }
+
   bool should_stay(const Instruction& instruction, bool is_crowded) const {
     if (isa<CmpInst, BitCastInst, UnaryOperator>(instruction)) return true;  // The last two cost nothing.
     if (!is_crowded || !variance_.is_varying(&instruction) || !instruction.isBinaryOp()) return false;
@@ -116,6 +135,18 @@ class Hoister {
   SetVector<Instruction*> invariants_;
 };
 
+// A counter can step in place only after the last use of its old value.
+void step_counters_last(const Loop& loop) {
+  BasicBlock* latch = loop.getLoopLatch();
+  for (PHINode& counter : loop.getHeader()->phis()) {
+    auto* step = dyn_cast<BinaryOperator>(counter.getIncomingValueForBlock(latch));
+    if (step && step->getParent() == latch && step->hasOneUse() && step->getOperand(0) == &counter &&
+        loop.isLoopInvariant(step->getOperand(1))) {
+      step->moveBefore(latch->getTerminator()->getIterator());
+    }
+  }
+}
+
 }  // namespace
 
 void hoist_invariants(Function& function, LoopForest& forest) {
@@ -123,7 +154,9 @@ void hoist_invariants(Function& function, LoopForest& forest) {
   const Variance variance(function, forest);
   const auto outermost_first = forest.loops.getLoopsInPreorder();
   for (Loop* loop : reverse(outermost_first)) {
-    if (loop->getLoopPreheader()) Hoister(*loop, forest, variance).run();
+    if (!loop->isLoopSimplifyForm()) continue;
+    Hoister(*loop, forest, variance).run();
+    step_counters_last(*loop);
   }
 }
 

@@ -174,7 +174,13 @@ abi::Kernel KernelInterface::finish(Function& function) {
   for (CallInst* read : reads) {
     read->setArgOperand(0, ConstantInt::get(offset_type, requested_[constant_operand(*read, 0)].offset));
   }
+  kernel_.observes_groups |= has_local_memory(kernel_);
   return std::move(kernel_);
+}
+
+bool has_local_memory(const abi::Kernel& kernel) {
+  return kernel.local_bytes ||
+         is_contained(map_range(kernel.arguments, std::mem_fn(&abi::Argument::kind)), abi::ArgumentKind::LocalPointer);
 }
 
 bool is_printf_buffer(const Value& value) {

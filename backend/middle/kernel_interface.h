@@ -44,6 +44,8 @@ class KernelInterface {
   std::map<ConstantKey, uint32_t> request_indices_;
 };
 
+bool has_local_memory(const abi::Kernel& kernel);
+
 // Whether a value is the call through which lowered printf calls get a global pointer to their buffer.
 bool is_printf_buffer(const llvm::Value& value);
 

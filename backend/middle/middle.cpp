@@ -45,6 +45,7 @@ class KernelPipeline {
   // Leaves one function that calls only intrinsics.
   void flatten() {
     step("inlining", inline_calls);
+    if (options_.optimize) step("volatiles", relax_private_volatiles);
     step("struct arguments", copy_struct_arguments, interface_);
     simplify({SplitVariables});
     step("work-item functions", lower_work_item_functions, interface_, options_.all_stateless);
@@ -94,11 +95,11 @@ class KernelPipeline {
       removeUnreachableBlocks(*function_);
       step("dead code", remove_dead_code);
       LoopForest forest(*function_);
-      Variance variance(*function_, forest);
-      step("reassociation", reassociate, forest, variance);
-      step("addresses", shape_addresses, forest, variance);
+      step("hoisting", hoist_invariants, forest);
+      step("addresses", shape_addresses, forest);
       step("merging", merge_accesses);
       step("dead code", remove_dead_code);
+      step("reassociation", reassociate, forest);
       step("hoisting", hoist_invariants, forest);
       simplify({CommonSubexpressions});
     }

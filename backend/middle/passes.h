@@ -10,8 +10,11 @@ class IntrinsicInst;
 namespace cruller::middle {
 
 class KernelInterface;
-class Variance;
+
 struct LoopForest;
+
+// Lets a private integer that is volatile live in a register.
+void relax_private_volatiles(llvm::Function& function);
 
 // Gives each struct passed by value a private copy.
 void copy_struct_arguments(llvm::Function& kernel, KernelInterface& interface);
@@ -41,8 +44,8 @@ void legalize_widths(llvm::Function& function);
 bool is_native_integer_intrinsic(const llvm::IntrinsicInst& site);
 
 // Regroup sums so that their uniform and loop-invariant terms are added apart from the rest.
-void reassociate(llvm::Function& function, const LoopForest& forest, Variance& variance);
-void shape_addresses(llvm::Function& function, const LoopForest& forest, const Variance& variance);
+void reassociate(llvm::Function& function, const LoopForest& forest);
+void shape_addresses(llvm::Function& function, const LoopForest& forest);
 
 // Joins loads, and stores, of neighbouring bytes into single messages.
 void merge_accesses(llvm::Function& function);

@@ -24,7 +24,7 @@ class Reassociator {
     std::optional<Leaf> kept = cheap_leaf(node.getOperandUse(0));
     std::optional<Leaf> other = cheap_leaf(node.getOperandUse(1));
     if (kept && other && kept->position == other->position) {
-      if (variance_.is_varying(&node)) invariants_.insert(&node);
+      invariants_.insert(&node);
       return;
     }
     if (!kept || (other && other->position > kept->position)) std::swap(kept, other);
@@ -81,7 +81,8 @@ class Reassociator {
 
 }  // namespace
 
-void reassociate(Function& function, const LoopForest& forest, Variance& variance) {
+void reassociate(Function& function, const LoopForest& forest) {
+  Variance variance(function, forest);
   Reassociator reassociator(forest, variance);
   for (Instruction* instruction : instructions_in_order(function)) {
     auto* node = dyn_cast<BinaryOperator>(instruction);

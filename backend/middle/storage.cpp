@@ -7,6 +7,7 @@
 #include "abi/compile_error.h"
 #include "backend/middle/address_spaces.h"
 #include "backend/middle/memory.h"
+#include "backend/middle/passes.h"
 #include "backend/middle/rewriting.h"
 
 namespace cruller::middle {
@@ -70,6 +71,19 @@ uint64_t place_private_variables(const Function& function, std::vector<const All
 }
 
 }  // namespace
+
+// Nothing can observe such a variable. Floats stay in memory, where `volatile` is the usual way to force a rounding.
+void relax_private_volatiles(Function& function) {
+  for (Instruction& instruction : function.getEntryBlock()) {
+    auto* variable = dyn_cast<AllocaInst>(&instruction);
+    if (!variable || !variable->getAllocatedType()->isIntegerTy()) continue;
+    for (User* user : variable->users()) {
+      if (auto* load = dyn_cast<LoadInst>(user)) load->setVolatile(false);
+      if (auto* store = dyn_cast<StoreInst>(user); store && store->getPointerOperand() == variable)
+        store->setVolatile(false);
+    }
+  }
+}
 
 StorageOffsets lay_out_storage(Function& function, abi::Kernel& kernel) {
   StorageOffsets offsets;

@@ -23,6 +23,13 @@ StringRef source_name(StringRef symbol) {
   return symbol;
 }
 
+bool observes_groups(StringRef name, const CallInst& site) {
+  const std::optional<Intrinsic> intrinsic = called_intrinsic(site);
+  if (!intrinsic) return name.contains("local") || name.contains("group") || name == "barrier";
+  return site.isConvergent() ||
+         is_contained({Intrinsic::LocalId, Intrinsic::GroupId, Intrinsic::Lane, Intrinsic::SimdWidth}, *intrinsic);
+}
+
 class WorkItemLowering {
  public:
   WorkItemLowering(Function& kernel, KernelInterface& interface, bool is_huge)
@@ -33,6 +40,7 @@ class WorkItemLowering {
   void lower(CallInst& site) {
     builder_.SetInsertPoint(&site);
     const StringRef name = source_name(site.getCalledOperand()->getName());
+    interface_.kernel().observes_groups |= observes_groups(name, site);
     if (Value* result = query(name, site)) {
       replace(site, result);
     } else if (synchronize(name, site)) {
@@ -190,6 +198,7 @@ class WorkItemLowering {
 }  // namespace
 
 void lower_work_item_functions(Function& kernel, KernelInterface& interface, bool is_huge) {
+  interface.kernel().observes_groups = false;
   WorkItemLowering lowering(kernel, interface, is_huge);
   for (Instruction& instruction : make_early_inc_range(instructions(kernel))) {
     auto* site = dyn_cast<CallInst>(&instruction);

@@ -36,6 +36,8 @@ constexpr Row kLanguageFeatures[] = {
     {{"__opencl_c_3d_image_writes", 3}},
     {{"__opencl_c_read_write_images", 3}},
     {{"__opencl_c_int64", 3}},
+    {{"__opencl_c_generic_address_space", 3}},
+    {{"__opencl_c_program_scope_global_variables", 3}},
 };
 
 bool applies(const Row& row, const hw::Platform& platform) { return !row.needs || platform.*row.needs; }

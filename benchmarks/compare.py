@@ -1,0 +1,198 @@
+#!/usr/bin/python3
+"""Compares Cruller with Intel's driver on the simulator: build time, generated code and host cost."""
+
+from __future__ import annotations
+
+import argparse
+import ctypes
+import json
+import os
+import re
+import subprocess
+import sys
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import geometric_mean
+from typing import Any
+
+import corpus
+import host_cost
+
+HERE = Path(__file__).resolve().parent
+PR_SET_CHILD_SUBREAPER = 36
+
+
+@dataclass(frozen=True)
+class Build:
+    seconds: float
+    cpu_seconds: float
+    mebibytes: float
+
+
+def table(header: list[str], rows: list[list[str]]) -> str:
+    return "\n".join(f"| {' | '.join(row)} |" for row in [header, ["---"] + ["--:"] * (len(header) - 1), *rows])
+
+
+class Comparison:
+    def __init__(self, options: argparse.Namespace) -> None:
+        self.options = options
+        self.build: Path = options.build.resolve()
+        self.cache: Path = (options.corpus or self.build / "corpus").resolve()
+        self.drivers: list[Path] = [self.build / "cruller.icd", options.intel_icd]
+        self.programs = corpus.fetch(self.cache)
+
+    def simulate(self, icd: Path, *arguments: str | Path) -> list[str]:
+        command = [self.build / "bin/cruller", "simulate", "--gpu", self.options.gpu, "--icd", icd, *arguments]
+        return [str(word) for word in command]
+
+    def time_build(self, icd: Path, program: dict[str, str], cache: str) -> Build:
+        """Counts every process that the driver starts: orphans become this process's children."""
+        ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+        command = self.simulate(
+            icd, "--no-execute", "--", self.build / "benchmarks/build_time", program["file"], program["options"]
+        )
+        with subprocess.Popen(
+            command, stdout=subprocess.PIPE, cwd=cache, env={**os.environ, "XDG_CACHE_HOME": cache}
+        ) as child:
+            usages = []
+            try:
+                while True:
+                    usages.append(os.wait3(0)[2])
+            except ChildProcessError:
+                output = child.communicate()[0]
+        if not output:
+            sys.exit(f"{icd} cannot build {program['name']}")
+        return Build(
+            float(output), sum(u.ru_utime + u.ru_stime for u in usages), max(u.ru_maxrss for u in usages) / 1024
+        )
+
+    def first_and_cached_build(self, icd: Path, program: dict[str, str]) -> tuple[Build, Build]:
+        with tempfile.TemporaryDirectory() as cache:
+            first = self.time_build(icd, program, cache)
+            return first, self.time_build(icd, program, cache) if icd == self.drivers[0] else first
+
+    def builds(self) -> str:
+        rows, ratios = [], []
+        for program in self.programs:
+            if not re.search(self.options.only, program["name"]):
+                continue
+            rounds = [
+                [self.first_and_cached_build(icd, program) for icd in self.drivers] for _ in range(self.options.rounds)
+            ]
+            ours, cached, intel = (
+                min((turn[driver][which] for turn in rounds), key=lambda build: build.seconds)
+                for driver, which in ((0, 0), (0, 1), (1, 0))
+            )
+            ratios.append((intel.seconds / ours.seconds, intel.cpu_seconds / ours.cpu_seconds))
+            times = (
+                f"{1e3 * ours.seconds:.0f}",
+                f"{1e3 * intel.seconds:.0f}",
+                *(f"{ratio:.1f}" for ratio in ratios[-1]),
+            )
+            rows.append(
+                [
+                    program["name"],
+                    *times,
+                    f"{1e3 * cached.seconds:.1f}",
+                    f"{ours.mebibytes:.0f} / {intel.mebibytes:.0f}",
+                ]
+            )
+        rows.append(
+            ["**Geometric mean**", "", "", *(f"**{geometric_mean(column):.1f}**" for column in zip(*ratios)), "", ""]
+        )
+        return table(
+            [
+                "Program",
+                "Cruller, ms",
+                "Intel, ms",
+                "Times as fast",
+                "In CPU time",
+                "Cached, ms",
+                "Peak MiB, ours / Intel's",
+            ],
+            rows,
+        )
+
+    def costs(self, icd: Path) -> dict[str, dict[str, Any]]:
+        (self.cache / "cl_cache").mkdir(exist_ok=True)  # Intel's driver keeps its builds there.
+        with tempfile.NamedTemporaryFile() as stats:
+            script = (HERE / "workloads.py", self.cache / "manifest.json", stats.name, self.options.only)
+            command = self.simulate(icd, "--stats", stats.name, "--", sys.executable, "-B", *script)
+            environment = {**os.environ, "CRULLER_SIM_SYNC": "1", "PYOPENCL_NO_CACHE": "1"}
+            output = subprocess.run(command, cwd=self.cache, env=environment, stdout=subprocess.PIPE, check=True).stdout
+        return {cost["name"]: cost for cost in map(json.loads, output.splitlines())}
+
+    def code(self) -> str:
+        ours, intel = map(self.costs, self.drivers)
+        rows, ratios = [], []
+        for name in (name for name in intel if name in ours):
+            a, b = ours[name], intel[name]
+            if "error" in a or "error" in b:
+                print(f"{name}: Cruller: {a.get('error', 'right')}; Intel: {b.get('error', 'right')}", file=sys.stderr)
+                rows.append(
+                    [
+                        name,
+                        *("failed" if "error" in cost else str(cost["issue_cycles"]) for cost in (a, b)),
+                        "",
+                        "",
+                        "",
+                        "",
+                    ]
+                )
+                continue
+            ratios.append([a[key] / b[key] for key in ("issue_cycles", "modelled_cycles")])
+            pairs = (f"{a[key]} / {b[key]}" for key in ("simd", "scratch_bytes"))
+            rows.append(
+                [
+                    name,
+                    str(a["issue_cycles"]),
+                    str(b["issue_cycles"]),
+                    *(f"{ratio:.2f}" for ratio in ratios[-1]),
+                    *pairs,
+                ]
+            )
+        rows.append(
+            ["**Geometric mean**", "", "", *(f"**{geometric_mean(column):.2f}**" for column in zip(*ratios)), "", ""]
+        )
+        return table(
+            ["Workload and size", "Issue cycles", "Intel's", "Ratio", "Modelled ratio", "SIMD", "Scratch bytes"], rows
+        )
+
+    def host(self) -> str:
+        return host_cost.compare(self.build, self.options.intel_icd, self.options.rounds)
+
+
+def rewrite_section(page: Path, name: str, text: str) -> None:
+    section = re.compile(rf"(?<=<!-- {name} -->\n).*?(?=<!-- end -->)", re.DOTALL)
+    rewritten, count = section.subn(lambda _: f"{text}\n", page.read_text())
+    if not count:
+        sys.exit(f"{page} has no section marked <!-- {name} -->")
+    page.write_text(rewritten)
+
+
+def main() -> None:
+    parts = {"builds": Comparison.builds, "code": Comparison.code, "host": Comparison.host}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--part", action="append", choices=parts, help="default: all")
+    parser.add_argument("--only", default="", metavar="REGEX", help="the programs and workloads to run")
+    parser.add_argument("--gpu", default="skl")
+    parser.add_argument("--rounds", type=int, default=3, help="how often each timing is taken")
+    parser.add_argument("--build", type=Path, default=HERE.parent / "build")
+    parser.add_argument("--corpus", type=Path, help="where to keep the corpus (default: in the build folder)")
+    parser.add_argument("--intel-icd", type=Path, default=host_cost.INTEL_ICD)
+    parser.add_argument("--write", action="store_true", help="put the tables in docs/performance.md")
+    options = parser.parse_args()
+    try:
+        comparison = Comparison(options)
+    except corpus.CorpusError as error:
+        sys.exit(str(error))
+    for name in options.part or parts:
+        text = parts[name](comparison)
+        print(text, end="\n\n", flush=True)
+        if options.write:
+            rewrite_section(HERE.parent / "docs/performance.md", f"{name} {options.gpu}", text)
+
+
+if __name__ == "__main__":
+    main()
