@@ -17,6 +17,7 @@
 #include "backend/frontend/check_printf.h"
 #include "backend/frontend/header_files.h"
 #include "backend/frontend/link.h"
+#include "backend/frontend/overloads.h"
 
 namespace cruller::frontend {
 namespace {
@@ -65,7 +66,10 @@ std::vector<std::string> arguments_for(const abi::Source& source, const hw::Plat
 // Sees each function before the code generator does.
 class FunctionPreparer : public clang::ASTConsumer {
  public:
-  explicit FunctionPreparer(bool is_whole_program) : is_whole_program_(is_whole_program) {}
+  FunctionPreparer(BuiltinOverloads& overloads, bool is_whole_program)
+      : overloads_(overloads), is_whole_program_(is_whole_program) {}
+
+  clang::ASTMutationListener* GetASTMutationListener() override { return &overloads_; }
 
   bool HandleTopLevelDecl(clang::DeclGroupRef group) override {
     for (clang::Decl* declaration : group) {
@@ -86,13 +90,14 @@ class FunctionPreparer : public clang::ASTConsumer {
     for (clang::FunctionDecl* declaration : function.redecls()) declaration->setInlineSpecified(!is_kernel);
   }
 
+  BuiltinOverloads& overloads_;
   bool is_whole_program_;
 };
 
 class Translation : public clang::ASTFrontendAction {
  public:
-  Translation(llvm::LLVMContext& context, bool is_whole_program)
-      : context_(context), is_whole_program_(is_whole_program) {}
+  Translation(clang::CompilerInstance& compiler, llvm::LLVMContext& context, bool is_whole_program)
+      : overloads_(compiler), context_(context), is_whole_program_(is_whole_program) {}
 
   std::unique_ptr<llvm::Module> take_module() {
     for (llvm::Function& function : *generator_->GetModule()) {
@@ -109,18 +114,23 @@ class Translation : public clang::ASTFrontendAction {
     std::unique_ptr<clang::CodeGenerator> generator = clang::CreateLLVMCodeGen(compiler, name, context_);
     generator_ = generator.get();
     std::vector<std::unique_ptr<clang::ASTConsumer>> consumers;
-    consumers.push_back(std::make_unique<FunctionPreparer>(is_whole_program_));
+    consumers.push_back(std::make_unique<FunctionPreparer>(overloads_, is_whole_program_));
     consumers.push_back(std::move(generator));
     return std::make_unique<clang::MultiplexConsumer>(std::move(consumers));
   }
 
-  // A program may repeat a built-in's declaration, so overloaded names are left to the middle end.
+  // A declaration under a built-in's name may only repeat it, so the middle end decides about those.
   bool is_user_declared(const llvm::Function& function) const {
-    const llvm::StringRef name = function.getName();
-    if (function.isIntrinsic() || name == "printf" || name.starts_with("_Z")) return false;
-    return generator_->GetDeclForMangledName(name) != nullptr;
+    const auto* declared =
+        llvm::dyn_cast_or_null<clang::NamedDecl>(generator_->GetDeclForMangledName(function.getName()));
+    if (!declared || function.getName() == "printf") return false;
+    const clang::Decl& first = *declared->getCanonicalDecl();
+    if (first.isImplicit() || first.getASTContext().getSourceManager().isInSystemHeader(first.getLocation()))
+      return false;
+    return !declared->hasAttr<clang::OverloadableAttr>() || !overloads_.includes(declared->getName());
   }
 
+  BuiltinOverloads overloads_;
   llvm::LLVMContext& context_;
   bool is_whole_program_;
   clang::CodeGenerator* generator_ = nullptr;
@@ -141,7 +151,7 @@ std::unique_ptr<llvm::Module> translate(llvm::LLVMContext& context, const abi::S
   // The process ends with the job, so none of this is torn down.
   auto& log = *new llvm::raw_string_ostream(response.log);
   auto& compiler = *new clang::CompilerInstance;
-  auto& translation = *new Translation(context, is_whole_program);
+  auto& translation = *new Translation(compiler, context, is_whole_program);
   auto& printer = *new clang::TextDiagnosticPrinter(log, compiler.getDiagnosticOpts());
 
   const std::vector<std::string> arguments = arguments_for(source, platform);
