@@ -27,7 +27,7 @@ CLI::App& add_compile(CLI::App& app, CompileArguments& arguments) {
   CLI::App& command = *app.add_subcommand("compile", "Compile and link OpenCL C, and describe each kernel's code");
   command.add_option("FILE", arguments.files, "Sources or program binaries")->required();
   command.add_option("--gpu", arguments.gpu, kGpuHelp)->capture_default_str();
-  command.add_option("--options", arguments.options, "Build options, as for clBuildProgram")->expected(0, 1);
+  command.add_option("--options", arguments.options, "Build options, as for clBuildProgram");
   command.add_option("-o,--output", arguments.output, "Write a binary for clCreateProgramWithBinary");
   command.add_option("--emit", arguments.listing, "Print the program at this stage")
       ->check(CLI::IsMember({"linked", "llvm", "mir", "asm"}));
@@ -61,6 +61,7 @@ int run(int count, char** words) {
       count > 1 && words[1] == simulate_command.get_name() ? std::find(words, end, std::string_view("--")) : end;
   const bool has_command = end - dashes > 1;
   std::vector<const char*> own(words, dashes);
+  std::erase(own, std::string_view("--options="));  // CLI11 would take the next word for its value.
   if (has_command) own.push_back("COMMAND");
   try {
     app.parse(static_cast<int>(own.size()), own.data());

@@ -141,19 +141,15 @@ void drop_unreachable(llvm::Module& module) {
   }
 }
 
-bool is_called_as_defined(const llvm::Function& function) {
-  return llvm::all_of(function.users(), [&](const llvm::User* user) {
-    const auto* call = llvm::dyn_cast<llvm::CallBase>(user);
-    return !call || (call->getFunctionType() == function.getFunctionType() &&
-                     call->getCallingConv() == function.getCallingConv());
-  });
-}
-
-bool is_used_as_defined(const llvm::GlobalValue& value) {
-  if (const auto* function = llvm::dyn_cast<llvm::Function>(&value)) return is_called_as_defined(*function);
-  return llvm::none_of(value.users(), [&](const llvm::User* user) {
-    const auto* call = llvm::dyn_cast<llvm::CallBase>(user);
-    return call && call->getCalledOperand() == &value;
+// A variable that another unit took for a function is called through a cast.
+bool is_used_as_defined(const llvm::Value& value) {
+  const auto* function = llvm::dyn_cast<llvm::Function>(&value);
+  return llvm::all_of(value.uses(), [&](const llvm::Use& use) {
+    if (llvm::isa<llvm::ConstantExpr>(use.getUser())) return is_used_as_defined(*use.getUser());
+    const auto* call = llvm::dyn_cast<llvm::CallBase>(use.getUser());
+    if (!call || !call->isCallee(&use)) return !function;
+    return function && call->getFunctionType() == function->getFunctionType() &&
+           call->getCallingConv() == function->getCallingConv();
   });
 }
 

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -25,7 +26,15 @@ struct MemoryFile {
   ~MemoryFile() { close(fd); }
 };
 
+// `ulimit -f` applies to memory files too.
+uint64_t largest_file_bytes() {
+  rlimit limit{};
+  getrlimit(RLIMIT_FSIZE, &limit);
+  return std::min<uint64_t>(kSharedFileBytes, limit.rlim_cur);
+}
+
 int create_memory_file(uint64_t size) {
+  if (size > largest_file_bytes()) throw std::bad_alloc();
   const int fd = memfd_create("i915-gem", MFD_CLOEXEC);
   if (fd < 0) throw std::bad_alloc();
   if (ftruncate(fd, static_cast<off_t>(size)) == 0) return fd;
@@ -94,9 +103,12 @@ int Pages::own_file() const { return window_->file->is_sliced ? -1 : window_->fi
 
 std::shared_ptr<Pages> PageAllocator::allocate(uint64_t size) {
   if (!window_ || size > window_->size - used_) {
-    const auto file = window_ ? window_->file : own(create_memory_file(kSharedFileBytes), true);
-    const uint64_t offset = window_ ? window_->offset + window_->size : 0;
-    window_ = std::make_shared<Window>(file, offset, std::max(size, kWindowBytes));
+    const uint64_t file_bytes = std::max(size, largest_file_bytes());
+    const uint64_t bytes = std::clamp(kWindowBytes, size, file_bytes);
+    const uint64_t end = window_ ? window_->offset + window_->size : 0;
+    const bool has_room = window_ && end + bytes <= file_bytes;
+    const auto file = has_room ? window_->file : own(create_memory_file(file_bytes), true);
+    window_ = std::make_shared<Window>(file, has_room ? end : 0, bytes);
     used_ = 0;
   }
   return std::make_shared<Pages>(window_, std::exchange(used_, used_ + size), size);
