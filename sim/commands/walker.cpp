@@ -41,7 +41,7 @@ void read_descriptor(eu::Launch& launch, const Machine& machine, const hw::Packe
   launch.sampler_state_offset = descriptor.get(Descriptor::kSamplerStatePointer);
   launch.local_memory_bytes = local_memory_bytes(machine, descriptor);
   launch.rounding_mode = descriptor.get(Descriptor::kRoundingMode);
-  launch.keeps_float_denormals = descriptor.get(Descriptor::kDenormMode) != 0;
+  launch.kernel_sets_denormal_mode = descriptor.get(Descriptor::kDenormMode) != 0;
   launch.alternate_float_mode = descriptor.get(Descriptor::kFloatingPointMode) != 0;
   launch.single_program_flow = descriptor.get(Descriptor::kSingleProgramFlow) != 0;
   launch.barrier_enabled = descriptor.get(Descriptor::kBarrierEnable) != 0;

@@ -85,13 +85,6 @@ std::byte* locate(Thread& thread, const Send& send, uint64_t address, unsigned b
   });
 }
 
-[[gnu::noinline]] void observe_lanes(Thread& thread, const Send& send, uint32_t lanes) {
-  for_each_lane(lanes, [&](unsigned lane) {
-    thread.observer->touch(thread.ports->window(send).host + thread.read<uint32_t>(kOffsets + lane * 4),
-                           send.reach_bytes());
-  });
-}
-
 template <Kind kKind, typename Address, typename Element>
 struct Transfer {
   using Slot = std::conditional_t<sizeof(Element) == 8, uint64_t, uint32_t>;
@@ -120,7 +113,7 @@ struct Transfer {
     if (lanes != low_bits(N)) offsets &= spread_bits<uint32_t, N>(lanes);
     store_bytes(thread.storage + kOffsets, offsets);
     if (thread.observer != nullptr) [[unlikely]] {
-      observe_lanes(thread, send, lanes);
+      thread.observer->touch_lanes(window.host, thread.read<Observer::Offsets>(kOffsets), lanes, send.reach_bytes());
     }
     for (unsigned channel = 0; channel < send.channel_count; ++channel) {
       std::byte* memory = window.host + send.channel_offsets[channel];
@@ -200,7 +193,7 @@ void atomic(Thread& thread, const Step& step) {
   const auto operation = msg::kAtomicOperation.get<Operation>(send.descriptor);
   const auto addresses = lane_addresses(thread, send);
   const uint32_t lanes = enabled_lanes(thread, step, send);
-  Lanes<T, kStepLanes> results{};
+  std::array<T, kStepLanes> results = {};
   for_each_lane(lanes, [&](unsigned lane) {
     std::byte* host = locate(thread, send, addresses[lane], sizeof(T));
     if (host == nullptr) return;
@@ -211,7 +204,7 @@ void atomic(Thread& thread, const Step& step) {
     const auto b = thread.read<T>(send.data + send.channel_bytes() + lane * sizeof(T));
     results[lane] = apply_atomic(operation, *reinterpret_cast<T*>(host), a, b);
   });
-  store_lanes<T, kStepLanes>(thread.storage + send.response.offset, results, lanes);
+  store_lanes<T, kStepLanes>(thread.storage + send.response.offset, same_bits<Lanes<T, kStepLanes>>(results), lanes);
 }
 
 uint64_t scratch_address(const Thread& thread, const Send& send) {

@@ -152,7 +152,6 @@ std::unique_ptr<Thread> Group::dispatch(uint32_t index) {
                std::array<uint32_t, 8>{subslice_ << 12, (local_memory_index_ ^ hides_local_memory) << 8,
                                        thread.dispatch_mask, thread.dispatch_mask});
   const uint32_t mode = launch_.rounding_mode << control::kRoundingShift |
-                        (launch_.keeps_float_denormals ? control::kKeepFloatDenormals : 0) |
                         (launch_.alternate_float_mode ? control::kAlternateFloatMode : 0) |
                         (launch_.single_program_flow ? control::kSingleProgramFlow : 0);
   thread.write(storage::kControl, std::array<uint32_t, 8>{mode});

@@ -1,6 +1,7 @@
 // The lanes of a step as a host vector. Everything here is inlined, and so takes on its caller's instruction set.
 #pragma once
 
+#include <array>
 #include <bit>
 #include <cstdint>
 #include <cstring>
@@ -43,6 +44,11 @@ template <typename To, typename From>
 [[gnu::always_inline]] inline To same_bits(const From& from) {
   static_assert(sizeof(To) == sizeof(From));
   return load_bytes<To>(&from);
+}
+
+template <typename T>
+[[gnu::always_inline]] inline T lane_of(const void* lanes, unsigned lane) {
+  return load_bytes<T>(static_cast<const std::byte*>(lanes) + lane * sizeof(T));
 }
 
 // 0, 1, 2 and so on.
@@ -173,7 +179,10 @@ struct Lanewise<kFunction, kDenormals> {
 #pragma GCC unroll 16
       for (unsigned lane = 0; lane < N; ++lane) result[lane] = kFunction(sources[lane]...);
     } else {
-      for_each_lane(enabled, [&](unsigned lane) { result[lane] = kFunction(sources[lane]...); });
+      // Writing a vector's lane by a variable index would copy the whole vector each time.
+      std::array<Result, N> lanes = {};
+      for_each_lane(enabled, [&](unsigned lane) { lanes[lane] = kFunction(lane_of<Sources>(&sources, lane)...); });
+      result = same_bits<Lanes<Result, N>>(lanes);
     }
     store_lanes<Result, N>(thread.storage + step.dst, flush<Result, N>(thread, result), enabled);
   }

@@ -56,7 +56,7 @@ struct Launch {
   uint32_t sampler_state_offset = 0;  // From the dynamic state base.
   uint32_t local_memory_bytes = 0;
   uint8_t rounding_mode = 0;
-  bool keeps_float_denormals = false;
+  bool kernel_sets_denormal_mode = true;  // Otherwise floats are flushed, whatever cr0 says.
   bool alternate_float_mode = false;
   bool single_program_flow = false;
   bool barrier_enabled = false;

@@ -6,6 +6,7 @@
 #include <cstdio>
 
 #include "base/bits.h"
+#include "sim/eu/lanes.h"
 #include "sim/eu/program.h"
 
 namespace cruller::sim::eu {
@@ -24,12 +25,35 @@ void Observer::begin_instruction(Thread& thread, const Step& step) {
   observer.active_ = thread.mask(Mask::Active);
 }
 
+// Addresses mostly rise with the lane, and then there is nothing to search.
+inline void Observer::add_lines(uintptr_t first, uintptr_t last) {
+  for (uintptr_t line = first; line <= last; ++line) {
+    if (line == highest_line_ || (line < highest_line_ && std::ranges::find(lines_, line) != lines_.end())) continue;
+    lines_.push_back(line);
+    highest_line_ = std::max(highest_line_, line);
+  }
+}
+
 void Observer::touch(const std::byte* host, unsigned bytes) {
   const auto address = reinterpret_cast<uintptr_t>(host);
-  if (address - reinterpret_cast<uintptr_t>(scratch_.host) < scratch_.size) counters_.scratch_bytes += bytes;
-  for (uintptr_t line = address / kLineBytes; line <= (address + bytes - 1) / kLineBytes; ++line) {
-    if (std::find(lines_.rbegin(), lines_.rend(), line) == lines_.rend()) lines_.push_back(line);
+  if (is_scratch(address)) counters_.scratch_bytes += bytes;
+  add_lines(address / kLineBytes, (address + bytes - 1) / kLineBytes);
+}
+
+void Observer::touch_lanes(const std::byte* window, const Offsets& offsets, uint32_t lanes, unsigned bytes) {
+  const auto base = reinterpret_cast<uintptr_t>(window);
+  const uint32_t first = offsets[std::countr_zero(lanes)];
+  if (is_scratch(base + first)) counters_.scratch_bytes += std::popcount(lanes) * bytes;
+  const uintptr_t line = (base + first) / kLineBytes;
+  const auto line_start = static_cast<uint32_t>(line * kLineBytes - base);
+  uint32_t elsewhere = 0;
+  for (unsigned lane = 0; lane < kStepLanes; ++lane) {
+    elsewhere |= static_cast<uint32_t>(offsets[lane] - line_start > kLineBytes - bytes) << lane;
   }
+  add_lines(line, line);
+  for_each_lane(lanes & elsewhere, [&](unsigned lane) {
+    add_lines((base + offsets[lane]) / kLineBytes, (base + offsets[lane] + bytes - 1) / kLineBytes);
+  });
 }
 
 void Observer::finish_instruction(Thread& thread) {
@@ -50,6 +74,7 @@ void Observer::finish_instruction(Thread& thread) {
   message_.reset();
   instruction_.reset();
   lines_.clear();
+  highest_line_ = 0;
   other_lines_ = 0;
 }
 

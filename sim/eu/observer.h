@@ -21,6 +21,8 @@ class Observer {
 
   // While a send runs.
   void touch(const std::byte* host, unsigned bytes);
+  using Offsets = std::array<uint32_t, kStepLanes>;
+  void touch_lanes(const std::byte* window, const Offsets& offsets, uint32_t lanes, unsigned bytes);
   void touch_lines(unsigned count) { other_lines_ += count; }
   void set_message(const isa::Message& message) { message_ = message; }
 
@@ -34,6 +36,8 @@ class Observer {
 
  private:
   static void begin_instruction(Thread& thread, const Step& step);
+  bool is_scratch(uintptr_t host) const { return host - reinterpret_cast<uintptr_t>(scratch_.host) < scratch_.size; }
+  void add_lines(uintptr_t first, uintptr_t last);
   void trace(Thread& thread) const;
 
   const Launch& launch_;
@@ -46,6 +50,7 @@ class Observer {
   uint32_t active_ = 0;
   std::optional<isa::Message> message_;  // If its descriptors were in registers.
   std::vector<uintptr_t> lines_;
+  uintptr_t highest_line_ = 0;
   unsigned other_lines_ = 0;
 };
 

@@ -132,9 +132,9 @@ void set_host_rounding(unsigned mode) {
 void apply_control_register(Thread& thread) {
   uint32_t mode = thread.read<uint32_t>(storage::kControl);
   if (mode & control::kAlternateFloatMode) throw Violation(kUnsupported, "the alternative floating-point mode");
-  // Gen7 always flushes floats, and its conversions to and from half never do.
-  if (thread.launch->platform->isa < hw::Isa::Gen8) {
-    mode = (mode & ~control::kKeepFloatDenormals) | control::kKeepHalfDenormals;
+  // Gen7 has no such choice. Source: Broxton PRM vol2c, INTERFACE_DESCRIPTOR_DATA, Denorm Mode.
+  if (thread.launch->platform->isa < hw::Isa::Gen8 || !thread.launch->kernel_sets_denormal_mode) {
+    mode = (mode & ~control::kKeepFloatDenormals) | control::kKeepHalfDenormals | control::kKeepDoubleDenormals;
   }
   const unsigned old_rounding = rounding_of(thread);
   thread.float_mode = mode;
