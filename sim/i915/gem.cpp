@@ -251,6 +251,7 @@ void prime_handle_to_fd(Call& call, drm_prime_handle& args) {
   args.fd = fcntl(object->pages->own_file(), (args.flags & DRM_CLOEXEC) != 0 ? F_DUPFD_CLOEXEC : F_DUPFD, 0);
   struct stat status{};
   require(args.fd >= 0 && fstat(args.fd, &status) == 0, EMFILE, "no descriptors left");
+  std::erase_if(call.device.dma_bufs, [](const auto& entry) { return entry.second.expired(); });
   call.device.dma_bufs[status.st_ino] = object;
 }
 

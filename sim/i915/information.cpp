@@ -61,7 +61,10 @@ Bytes answer_query(const Machine& machine, const drm_i915_query_item& item) {
       append(bytes, drm_i915_engine_info{.engine = {I915_ENGINE_CLASS_RENDER, 0}});
       return bytes;
     case DRM_I915_QUERY_MEMORY_REGIONS: {
-      require(machine.settings.has(Feature::CreateExt), EINVAL, "this kernel lacks it");
+      // Told of regions, Intel's driver maps objects write-back and never flushes them, which needs a shared cache.
+      // Parts without one answer as a kernel from before regions. On a real Gemini Lake too, that driver works on
+      // old kernels and hangs on new ones: github.com/intel/compute-runtime/issues/679.
+      require(machine.settings.has(Feature::CreateExt) && machine.has_llc(), EINVAL, "this kernel lacks it");
       const uint64_t size = machine.settings.memory_bytes;
       drm_i915_memory_region_info region{};
       region.region = {I915_MEMORY_CLASS_SYSTEM, 0};

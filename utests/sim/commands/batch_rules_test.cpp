@@ -33,18 +33,18 @@ Packed<PipeControl> control(Flags flags, Isa isa = Isa::Gen9) {
   return command;
 }
 
-std::string broken_rule(const std::function<void()>& action) {
+std::string broken_rule(const std::function<void()>& action, std::string* text = nullptr) {
   try {
     action();
   } catch (const Violation& violation) {
+    if (text != nullptr) *text = violation.what();
     return std::string(violation.rule().name);
   }
   return "none";
 }
 
-// Kernels are not run.
 struct Rig {
-  explicit Rig(std::string_view gpu = "skl") : machine({.device = find_device(gpu), .execute = false}) {
+  explicit Rig(std::string_view gpu = "skl", bool execute = false) : machine({.device = find_device(gpu), .execute = execute}) {
     for (const auto& modify : {Sba::kGeneralStateBaseAddressModifyEnable, Sba::kDynamicStateBaseAddressModifyEnable,
                                Sba::kSurfaceStateBaseAddressModifyEnable, Sba::kInstructionBaseAddressModifyEnable,
                                Sba::kGeneralStateBufferSizeModifyEnable, Sba::kDynamicStateBufferSizeModifyEnable}) {
@@ -110,13 +110,14 @@ struct Rig {
       return Binding{{address, memory.size() * sizeof memory[0], reinterpret_cast<std::byte*>(memory.data())}};
     };
     AddressSpace memory({bind(kBatch, batch), bind(kState, heap), bind(kData, data), bind(kScratch, scratch)});
-    return broken_rule([&] { run_batch(machine, state, memory, {kBatch, privileged}, launches); });
+    return broken_rule([&] { run_batch(machine, state, memory, {kBatch, privileged}, launches); }, &report);
   }
 
   Machine machine;
   ContextState state;
   uint64_t launches = 0;
   bool privileged = true;
+  std::string report;
   std::vector<uint32_t> words;
   std::vector<uint32_t> heap = std::vector<uint32_t>(2048);
   std::vector<uint32_t> data = std::vector<uint32_t>(16);
@@ -182,6 +183,17 @@ TEST(Streamer, APredicateSkipsAWalker) {
                           .set(MiPredicate::kLoadOperation, MiPredicate::LoadInverse);
   EXPECT_EQ(rig.set_up().emit(differ).launch().load(kPredicateSource0Register, 1).emit(differ).launch().run(), "none");
   EXPECT_EQ(rig.launches, 1U);
+}
+
+// There is no code to run, so the launch that goes first is the one to be blamed.
+TEST(Streamer, WalkersWithNoStallBetweenThemRunLastFirst) {
+  for (const bool stall : {false, true}) {
+    Rig rig("skl", true);
+    rig.bases.set(Sba::kInstructionBufferSizeModifyEnable, 1).set(Sba::kInstructionBufferSize, 1);
+    rig.set_up().launch().pipe({stall ? kStall : kFlush}).launch();
+    EXPECT_EQ(rig.run(), "missing-object");
+    EXPECT_THAT(rig.report, testing::HasSubstr(stall ? "launch 1" : "launch 2"));
+  }
 }
 
 TEST(Streamer, AnEndlessBatchHangs) {

@@ -1,0 +1,16 @@
+cruller_pytest(simulate_command test_simulate.py)
+
+# A sanitizer build has a run-time already, and no two of these tools can share a process.
+if(NOT CRULLER_SANITIZE)
+  add_library(launch_once_code OBJECT launch_once.cpp)
+  foreach(tool address thread valgrind)
+    add_executable(launch_once_${tool})
+    target_link_libraries(launch_once_${tool} PRIVATE launch_once_code OpenCL::OpenCL)
+    set_target_properties(launch_once_${tool} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/utests)
+  endforeach()
+  foreach(tool address thread)
+    target_link_options(launch_once_${tool} PRIVATE -fsanitize=${tool})
+    cruller_test(simulator_under_${tool}_sanitizer GPU skl COMMAND $<TARGET_FILE:launch_once_${tool}>)
+  endforeach()
+  cruller_test(simulator_under_valgrind GPU skl COMMAND valgrind -q --error-exitcode=1 $<TARGET_FILE:launch_once_valgrind>)
+endif()
