@@ -1,7 +1,7 @@
 # The driver's own kernels, as one program binary for each family. A family without one does its transfers on the CPU.
 set(directory ${CRULLER_PRIVATE_BUILD_DIR}/transfers)
 set(binaries)
-foreach(family bdw skl bxt kbl glk cfl icl jsl)
+foreach(family ivb byt hsw bdw chv skl bxt kbl glk cfl icl jsl)
   add_custom_command(
     OUTPUT ${directory}/${family}.bin
     COMMAND ${CMAKE_COMMAND} -E make_directory ${directory}

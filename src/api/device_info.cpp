@@ -22,7 +22,6 @@ namespace {
 
 constexpr cl_device_fp_config kIeeeArithmetic =
     CL_FP_INF_NAN | CL_FP_ROUND_TO_NEAREST | CL_FP_ROUND_TO_ZERO | CL_FP_ROUND_TO_INF | CL_FP_FMA | CL_FP_DENORM;
-constexpr size_t kMaxParameterBytes = 2048;
 
 bool offers(const Device& device, std::string_view feature) { return abi::offers(device.family(), feature); }
 
@@ -132,7 +131,8 @@ std::optional<size_t> size_answer(const Device& device, cl_device_info name) {
   switch (name) {
     case CL_DEVICE_MAX_WORK_GROUP_SIZE: return kMaxGroupSize;
     case CL_DEVICE_PREFERRED_WORK_GROUP_SIZE_MULTIPLE: return 32;
-    case CL_DEVICE_MAX_PARAMETER_SIZE: return kMaxParameterBytes;
+    // Arguments arrive in registers: up to 127 that threads share, or 63 of a thread's own.
+    case CL_DEVICE_MAX_PARAMETER_SIZE: return gen::has_indirect_payload(device.family()) ? 2048 : 1024;
     case CL_DEVICE_PRINTF_BUFFER_SIZE: return abi::kPrintfCapacityBytes;
     case CL_DEVICE_PROFILING_TIMER_RESOLUTION: return std::lround(device.clock().ns_per_tick());
     case CL_DEVICE_MAX_GLOBAL_VARIABLE_SIZE:

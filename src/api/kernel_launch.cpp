@@ -46,7 +46,8 @@ GroupSize checked_local_size(const size_t* local, cl_uint dimensions, uint32_t m
   return size;
 }
 
-void set_local_size(NdRange& range, const size_t* local, const hw::Platform& family, const abi::Kernel& kernel) {
+void set_local_size(NdRange& range, const size_t* local, const hw::Platform& family, const abi::Kernel& kernel,
+                    bool may_choose_uneven) {
   const GroupSize& required = kernel.required_local_size;
   const uint32_t most_items = max_group_size(family, kernel);
   if (local) {
@@ -59,7 +60,7 @@ void set_local_size(NdRange& range, const size_t* local, const hw::Platform& fam
   }
   if (is_empty(range)) return;
   if (!local && required[0] == 0) {
-    range.local = choose_local_size(family, kernel, range.global);
+    range.local = choose_local_size(family, kernel, range.global, may_choose_uneven);
   } else if (kernel.needs_uniform_groups) {
     for (unsigned d = 0; d < 3; ++d) {
       require(range.global[d] % range.local[d] == 0, CL_INVALID_WORK_GROUP_SIZE,
@@ -79,7 +80,8 @@ void launch(cl_command_queue queue_handle, cl_kernel kernel_handle, cl_command_t
   Kernel& kernel = lookup_kernel(queue, kernel_handle);
   NdRange range = checked_global_range(dimensions, offset, global);
   kernel.call().check_complete();
-  set_local_size(range, local, queue.device().family(), kernel.abi());
+  const abi::Kernel& abi = kernel.abi();
+  set_local_size(range, local, queue.device().family(), abi, !abi.needs_uniform_groups || !abi.observes_groups);
   enqueue(queue, type, is_empty(range) ? nullptr : make_launch(queue.context(), kernel.call(), range), events);
 }
 
@@ -109,7 +111,7 @@ cl_int clGetKernelSuggestedLocalWorkSizeKHR(cl_command_queue queue_handle, cl_ke
     require(!is_empty(range), CL_INVALID_GLOBAL_WORK_SIZE, "the global size is null or zero");
     require(suggestion, CL_INVALID_VALUE, "there is nowhere to put the answer");
     kernel.call().check_complete();
-    set_local_size(range, nullptr, queue.device().family(), kernel.abi());
+    set_local_size(range, nullptr, queue.device().family(), kernel.abi(), !kernel.abi().needs_uniform_groups);
     std::copy_n(range.local.begin(), dimensions, suggestion);
   });
 }

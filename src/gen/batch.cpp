@@ -40,6 +40,7 @@ constexpr uint32_t kSpareDynamicBytes = 512;
 // Scratch starts a page above the general state base, as with Intel's driver.
 constexpr uint32_t kScratchOffset = 4096;
 constexpr uint32_t kWholeRangePages = 0xfffff;
+constexpr uint32_t kHighestBound = 0xfffff000;
 constexpr uint32_t kUrbEntryRegisters = 0x782;
 
 uint32_t binding_table_bytes(size_t surface_count) { return align_up<uint32_t>(surface_count * 4, kStateAlignment); }
@@ -49,11 +50,6 @@ uint32_t encode_local_memory(const hw::Platform& family, uint32_t bytes) {
   if (bytes == 0) return 0;
   const uint32_t units = std::bit_ceil(divide_up(bytes, family.min_local_memory_bytes));
   return family.min_local_memory_bytes == 1024 ? std::bit_width(units) : units;
-}
-
-uint32_t encode_scratch(const hw::Platform& family, uint32_t slot_bytes) {
-  const uint32_t units = slot_bytes / family.min_scratch_bytes;
-  return family.has_linear_scratch_sizes ? units - 1 : std::countr_zero(units);
 }
 
 }  // namespace
@@ -72,7 +68,10 @@ Batch::Batch(const Gpu& gpu, std::byte* memory, uint64_t address)
       invalidate_all_(isa_),
       buffer_surface_(isa_),
       walker_(isa_) {
-  flush_.set(Pc::kCommandStreamerStallEnable, 1).set(Pc::kDcFlushEnable, 1);
+  // Without data port 1, images are written through the render cache.
+  flush_.set(Pc::kCommandStreamerStallEnable, 1)
+      .set(Pc::kDcFlushEnable, 1)
+      .set(Pc::kRenderTargetCacheFlushEnable, !gpu.family.has_data_port1);
   invalidate_reads_.set(Pc::kTextureCacheInvalidationEnable, 1).set(Pc::kConstantCacheInvalidationEnable, 1);
   invalidate_all_ = invalidate_reads_;
   invalidate_all_.set(Pc::kStateCacheInvalidationEnable, 1).set(Pc::kInstructionCacheInvalidateEnable, 1);
@@ -93,16 +92,20 @@ void Batch::reset() {
   command_bytes_ = 0;
   surface_bytes_ = 0;
   dynamic_end_ = kFirstFreeDynamicByte;
+  address_offsets_.clear();
   pipeline_.reset();
   walkers_may_be_running_ = false;
   read_caches_may_be_stale_ = false;
   std::memset(memory_ + kDynamicHeap, 0, kFirstFreeDynamicByte - kDynamicHeap);
 }
 
+PayloadLayout Batch::payload_of(const Dispatch& dispatch) const {
+  return {dispatch.shape, dispatch.constants.size(), has_indirect_payload(gpu_.family)};
+}
+
 bool Batch::has_room(const Dispatch& dispatch, size_t surface_count, size_t sampler_count) const {
   const size_t surfaces = binding_table_bytes(surface_count) + surface_count * kSurfaceStateBytes;
-  const size_t dynamic = PayloadLayout(dispatch.shape, dispatch.constants.size()).bytes +
-                         sampler_count * kSamplerStateBytes + kSpareDynamicBytes;
+  const size_t dynamic = payload_of(dispatch).bytes + sampler_count * kSamplerStateBytes + kSpareDynamicBytes;
   return has_room_for_walker() && surface_bytes_ + surfaces <= kSurfaceHeapBytes && dynamic_end_ + dynamic <= kBytes;
 }
 
@@ -115,6 +118,36 @@ void Batch::emit(const Packed<L>& command) {
   // A copy of fixed size is quicker, and the next command overwrites any excess.
   std::memcpy(memory_ + command_bytes_, command.dwords().data(), L::kDwords[hw::Isa::Gen11] * 4);
   command_bytes_ += command.size_bytes();
+}
+
+template <typename L>
+void Batch::emit(const Packed<L>& command, std::initializer_list<hw::FieldOf<L>> addresses) {
+  if (gpu_.relocates) {
+    for (const hw::FieldOf<L>& field : addresses) {
+      if (command.get(field) != 0) address_offsets_.push_back(command_bytes_ + command.byte_offset(field));
+    }
+  }
+  emit(command);
+}
+
+void Batch::note_address(uint32_t offset) {
+  uint32_t address = 0;
+  std::memcpy(&address, memory_ + offset, sizeof address);
+  if (address != 0) address_offsets_.push_back(offset);
+}
+
+void Batch::note_addresses(const Dispatch& dispatch, const Bindings& bindings, uint32_t payload_offset) {
+  for (uint32_t i = 0; i < bindings.surface_count; ++i) {
+    note_address(surface_state(bindings, i) - memory_ + buffer_surface_.byte_offset(Surface::kSurfaceBaseAddress));
+  }
+  // The GPUs that relocate share no constants between threads.
+  const PayloadLayout payload = payload_of(dispatch);
+  for (uint32_t thread = 0; thread < dispatch.shape.threads(); ++thread) {
+    const uint32_t first_register = thread * payload.thread_registers + payload.id_registers;
+    for (const uint32_t offset : dispatch.address_offsets) {
+      note_address(payload_offset + first_register * hw::kRegisterBytes + offset);
+    }
+  }
 }
 
 uint32_t Batch::take_dynamic(uint32_t bytes, uint32_t alignment) {
@@ -173,7 +206,8 @@ void Batch::write_after_stall(Pc::PostSync what, uint32_t offset) {
   PipeControl write = flush_;
   emit(write.set(Pc::kPostSyncOperation, what)
            .set(Pc::kAddress, address_ + offset)
-           .set(Pc::kImmediateData, what == Pc::WriteImmediateData ? kReachedEnd : 0));
+           .set(Pc::kImmediateData, what == Pc::WriteImmediateData ? kReachedEnd : 0),
+       {Pc::kAddress});
   walkers_may_be_running_ = false;
 }
 
@@ -199,11 +233,9 @@ void Batch::select_gpgpu() {
   }
 }
 
-// The values of NEO's reg_configs.h.
 void Batch::partition_l3(bool has_local_memory) {
-  const uint32_t shared_l3 = has_local_memory ? 0x60000321 : 0x80000340;
   stall();
-  write_register(hw::L3Control::kOffset, gpu_.family.has_separate_local_memory ? 0xa0000720 : shared_l3);
+  for (const auto& [offset, value] : l3_partition(gpu_.family, has_local_memory)) write_register(offset, value);
 }
 
 void Batch::set_base_addresses(const PipelineState& state) {
@@ -234,7 +266,15 @@ void Batch::set_base_addresses(const PipelineState& state) {
            .set(Sba::kInstructionBaseAddressModifyEnable, 1)
            .set(Sba::kInstructionMocs, mocs)
            .set(Sba::kInstructionBufferSize, kWholeRangePages)
-           .set(Sba::kInstructionBufferSizeModifyEnable, 1));
+           .set(Sba::kInstructionBufferSizeModifyEnable, 1)
+           .set(Sba::kGeneralStateAccessUpperBound, kHighestBound)
+           .set(Sba::kGeneralStateAccessUpperBoundModifyEnable, 1)
+           .set(Sba::kDynamicStateAccessUpperBound, kHighestBound)
+           .set(Sba::kDynamicStateAccessUpperBoundModifyEnable, 1)
+           .set(Sba::kIndirectObjectAccessUpperBoundModifyEnable, 1)
+           .set(Sba::kInstructionAccessUpperBoundModifyEnable, 1),
+       {Sba::kGeneralStateBaseAddress, Sba::kSurfaceStateBaseAddress, Sba::kDynamicStateBaseAddress,
+        Sba::kIndirectObjectBaseAddress, Sba::kInstructionBaseAddress});
   emit(invalidate_all_);
   read_caches_may_be_stale_ = false;
 }
@@ -242,22 +282,35 @@ void Batch::set_base_addresses(const PipelineState& state) {
 void Batch::set_up_thread_dispatch(const PipelineState& state) {
   using Vfe = hw::MediaVfeState;
   Packed<Vfe> vfe(isa_);
-  vfe.set(Vfe::kMaximumNumberOfThreads, gpu_.threads - 1)
-      .set(Vfe::kNumberOfUrbEntries, 1)
-      .set(Vfe::kUrbEntryAllocationSize, kUrbEntryRegisters);
-  if (state.scratch_slot_bytes != 0) {
+  vfe.set(Vfe::kMaximumNumberOfThreads, gpu_.threads - 1);
+  if (has_indirect_payload(gpu_.family)) {
+    vfe.set(Vfe::kNumberOfUrbEntries, 1).set(Vfe::kUrbEntryAllocationSize, kUrbEntryRegisters);
+  } else {
+    vfe.set(Vfe::kGpgpuMode, 1)
+        .set(Vfe::kBypassGatewayControl, 1)
+        .set(Vfe::kResetGatewayTimer, 1)
+        .set(Vfe::kCurbeAllocationSize, state.curbe_registers);
+  }
+  if (state.scratch_slot_bytes != 0 && !gpu_.family.has_small_scratch_slots()) {
     vfe.set(Vfe::kScratchSpaceBasePointer, kScratchOffset)
-        .set(Vfe::kPerThreadScratchSpace, encode_scratch(gpu_.family, state.scratch_slot_bytes));
+        .set(Vfe::kPerThreadScratchSpace, std::countr_zero(state.scratch_slot_bytes / gpu_.family.min_scratch_bytes));
   }
   stall();
   emit(vfe);
 }
 
-void Batch::use_pipeline(PipelineState wanted) {
+void Batch::use_pipeline(PipelineState wanted, const Dispatch& dispatch) {
   const bool is_first = !pipeline_;
   const PipelineState current = pipeline_.value_or(PipelineState{});
   // Scratch and local memory do no harm to a kernel that uses neither, so they stay.
-  wanted.has_local_memory |= current.has_local_memory || gpu_.family.has_separate_local_memory;
+  wanted.has_local_memory =
+      dispatch.local_bytes != 0 || current.has_local_memory || gpu_.family.has_separate_local_memory;
+  if (!has_indirect_payload(gpu_.family)) {
+    const uint32_t needed = align_up(payload_of(dispatch).bytes, kStateAlignment) / hw::kRegisterBytes;
+    wanted.curbe_registers = std::max(needed, current.curbe_registers);
+  }
+  // Kernels that divide scratch among their own threads do so differently, and cannot run side by side.
+  if (wanted.scratch_slot_bytes != 0 && gpu_.family.has_small_scratch_slots()) barrier();
   if (wanted.scratch_slot_bytes == 0) {
     wanted.scratch_base = current.scratch_base;
     wanted.scratch_slot_bytes = current.scratch_slot_bytes;
@@ -270,7 +323,7 @@ void Batch::use_pipeline(PipelineState wanted) {
   }
   // The dispatcher's URB space is part of L3, and its scratch pointer is relative to a base.
   if (l3_changes || wanted.scratch_base != current.scratch_base ||
-      wanted.scratch_slot_bytes != current.scratch_slot_bytes) {
+      wanted.scratch_slot_bytes != current.scratch_slot_bytes || wanted.curbe_registers != current.curbe_registers) {
     set_up_thread_dispatch(wanted);
   }
   if (wanted.rereads_images && !current.rereads_images) allow_rereading_images(true);
@@ -315,12 +368,18 @@ void Batch::write_buffer_surface(std::byte* state, uint64_t address, uint64_t si
   std::memcpy(state, surface.dwords().data(), kSurfaceStateBytes);
 }
 
+void Batch::write_scratch_surface(std::byte* state) const {
+  const uint32_t slot_bytes = pipeline_->scratch_slot_bytes;
+  write_buffer_surface(state, pipeline_->scratch_base, slot_bytes == 0 ? 0 : scratch_bytes(gpu_, slot_bytes));
+}
+
 void Batch::load_dispatch(const Dispatch& dispatch, const Bindings& bindings) {
   const GroupShape& shape = dispatch.shape;
-  const PayloadLayout payload(shape, dispatch.constants.size());
+  const PayloadLayout payload = payload_of(dispatch);
   const uint32_t payload_bytes = align_up(payload.bytes, kStateAlignment);
   const uint32_t payload_offset = take_dynamic(payload_bytes, kStateAlignment);
-  payload_writer_.write(memory_ + payload_offset, shape, dispatch.constants);
+  payload_writer_.write(memory_ + payload_offset, payload, shape, dispatch.constants);
+  if (gpu_.relocates) note_addresses(dispatch, bindings, payload_offset);
 
   using Descriptor = hw::InterfaceDescriptorData;
   const uint32_t threads = shape.threads();
@@ -340,6 +399,12 @@ void Batch::load_dispatch(const Dispatch& dispatch, const Bindings& bindings) {
 
   using Load = hw::MediaInterfaceDescriptorLoad;
   emit(Packed<hw::MediaStateFlush>(isa_));
+  if (!has_indirect_payload(gpu_.family) && payload_bytes != 0) {
+    using Curbe = hw::MediaCurbeLoad;
+    emit(Packed<Curbe>(isa_)
+             .set(Curbe::kCurbeTotalDataLength, payload_bytes)
+             .set(Curbe::kCurbeDataStartAddress, payload_offset));
+  }
   emit(Packed<Load>(isa_)
            .set(Load::kInterfaceDescriptorTotalLength, kDescriptorBytes)
            .set(Load::kInterfaceDescriptorDataStartAddress, descriptor_offset));

@@ -10,6 +10,7 @@
 #include <cstdint>
 #include <optional>
 #include <span>
+#include <vector>
 
 #include "hw/commands.h"
 #include "hw/state.h"
@@ -23,6 +24,8 @@ struct PipelineState {
   uint64_t instruction_base = 0;
   uint64_t scratch_base = 0;  // Of scratch_bytes() bytes.
   uint32_t scratch_slot_bytes = 0;
+  // These two follow from the dispatch.
+  uint32_t curbe_registers = 0;
   bool has_local_memory = false;
   bool rereads_images = false;  // A kernel may read pixels that it has written.
 };
@@ -44,6 +47,7 @@ struct Dispatch {
   uint32_t kernel_offset = 0;  // From the instruction base.
   GroupShape shape;
   std::span<const std::byte> constants;
+  std::span<const uint32_t> address_offsets;  // Of the addresses among the constants, if they must be relocated.
   uint32_t local_bytes = 0;
   bool uses_barrier = false;
 };
@@ -71,13 +75,15 @@ class Batch {
   bool has_room(const Dispatch& dispatch, size_t surface_count, size_t sampler_count) const;
   bool has_room_for_walker() const;
 
-  void use_pipeline(PipelineState wanted);
+  void use_pipeline(PipelineState wanted, const Dispatch& dispatch);
 
   Bindings add_bindings(uint32_t surface_count, uint32_t sampler_count);
   std::byte* surface_state(const Bindings& bindings, uint32_t index) const;
   std::byte* sampler_state(const Bindings& bindings, uint32_t index) const;
   // A size of zero makes a surface that reads as zero and ignores writes.
   void write_buffer_surface(std::byte* state, uint64_t address, uint64_t size) const;
+  // Where the offsets of the kernel's private memory count from.
+  void write_scratch_surface(std::byte* state) const;
 
   void load_dispatch(const Dispatch& dispatch, const Bindings& bindings);
   void walk(const GroupRange& groups);
@@ -89,6 +95,8 @@ class Batch {
 
   // Returns the length of the commands.
   uint32_t close();
+  // Where the batch holds addresses, if they must be relocated.
+  const std::vector<uint32_t>& address_offsets() const { return address_offsets_; }
 
   // Once the GPU is idle. A batch that was cut short by a reset has not reached its end.
   bool has_reached_end() const;
@@ -101,6 +109,12 @@ class Batch {
 
   template <typename L>
   void emit(const hw::Packed<L>& command);
+  // Emits a command and notes the addresses in these of its fields.
+  template <typename L>
+  void emit(const hw::Packed<L>& command, std::initializer_list<hw::FieldOf<L>> addresses);
+  void note_address(uint32_t offset);
+  void note_addresses(const Dispatch& dispatch, const Bindings& bindings, uint32_t payload_offset);
+  PayloadLayout payload_of(const Dispatch& dispatch) const;
   void write_register(uint32_t offset, uint32_t value);
   void allow_rereading_images(bool is_allowed);
   void write_after_stall(hw::PipeControl::PostSync what, uint32_t offset);
@@ -127,6 +141,7 @@ class Batch {
   uint32_t command_bytes_ = 0;
   uint32_t surface_bytes_ = 0;
   uint32_t dynamic_end_ = 0;
+  std::vector<uint32_t> address_offsets_;
   std::optional<PipelineState> pipeline_;
   bool walkers_may_be_running_ = false;
   bool read_caches_may_be_stale_ = false;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <vector>
 
 #include "hw/platform.h"
 
@@ -13,10 +14,19 @@ struct Gpu {
   unsigned subslices;
   unsigned eus;
   unsigned threads;
+  bool relocates;
 };
 
-// Whether this layer can write the family's commands.
-bool can_drive(const hw::Platform& family);
+// Whether a thread's payload comes with the walker. Otherwise it is loaded beforehand, as CURBE.
+inline bool has_indirect_payload(const hw::Platform& family) { return family.isa >= hw::Isa::Gen8; }
+
+struct RegisterWrite {
+  uint32_t offset;
+  uint32_t value;
+};
+
+// Divides L3 among its clients, of which local memory is one.
+std::vector<RegisterWrite> l3_partition(const hw::Platform& family, bool has_local_memory);
 
 // What the hardware sets aside for a thread that needs `bytes` of scratch, and how many such slots it may index.
 uint32_t scratch_slot_bytes(const hw::Platform& family, uint32_t bytes);

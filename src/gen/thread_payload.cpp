@@ -14,28 +14,31 @@ uint32_t registers_for_one_dimension(const GroupShape& shape) { return divide_up
 
 }  // namespace
 
-PayloadLayout::PayloadLayout(const GroupShape& shape, size_t constant_bytes)
-    : shared_registers(constant_bytes / hw::kRegisterBytes),
-      thread_registers(shape.local_id_dimensions * registers_for_one_dimension(shape)) {
-  // Indirect data may not be shared registers alone (Broxton PRM vol. 2c, INTERFACE_DESCRIPTOR_DATA). With no local
-  // ids, each thread gets its own copy of the first register of constants.
-  if (thread_registers == 0 && shared_registers != 0) {
-    --shared_registers;
-    thread_registers = 1;
-  }
+PayloadLayout::PayloadLayout(const GroupShape& shape, size_t constant_bytes, bool can_share)
+    : id_registers(shape.local_id_dimensions * registers_for_one_dimension(shape)) {
+  const uint32_t constant_registers = constant_bytes / hw::kRegisterBytes;
+  // Indirect data may not be shared registers alone (Broxton PRM vol. 2c, INTERFACE_DESCRIPTOR_DATA).
+  const uint32_t least_copied = id_registers == 0 ? std::min(constant_registers, 1U) : 0;
+  const uint32_t copied = can_share ? least_copied : constant_registers;
+  shared_registers = constant_registers - copied;
+  thread_registers = id_registers + copied;
   bytes = (shared_registers + shape.threads() * thread_registers) * hw::kRegisterBytes;
 }
 
-void PayloadWriter::write(std::byte* target, const GroupShape& shape, std::span<const std::byte> constants) {
-  if (shape.local_id_dimensions != 0) {
-    if (shape != shape_) compute_local_ids(shape);
-    target = std::ranges::copy(constants, target).out;
-    std::ranges::copy(std::as_bytes(std::span(local_ids_)), target);
-  } else if (!constants.empty()) {
-    target = std::ranges::copy(constants.subspan(hw::kRegisterBytes), target).out;
-    for (uint32_t thread = 0; thread < shape.threads(); ++thread) {
-      target = std::ranges::copy(constants.first(hw::kRegisterBytes), target).out;
-    }
+void PayloadWriter::write(std::byte* target, const PayloadLayout& layout, const GroupShape& shape,
+                          std::span<const std::byte> constants) {
+  if (shape != shape_) compute_local_ids(shape);
+  const std::span<const std::byte> ids = std::as_bytes(std::span(local_ids_));
+  const size_t id_bytes = size_t{layout.id_registers} * hw::kRegisterBytes;
+  const size_t copied_bytes = size_t{layout.thread_registers} * hw::kRegisterBytes - id_bytes;
+  target = std::ranges::copy(constants.subspan(copied_bytes), target).out;
+  if (copied_bytes == 0) {
+    std::ranges::copy(ids, target);
+    return;
+  }
+  for (uint32_t thread = 0; thread < shape.threads(); ++thread) {
+    target = std::ranges::copy(ids.subspan(thread * id_bytes, id_bytes), target).out;
+    target = std::ranges::copy(constants.first(copied_bytes), target).out;
   }
 }
 
@@ -44,6 +47,7 @@ void PayloadWriter::compute_local_ids(const GroupShape& shape) {
   const uint32_t thread_stride = shape.local_id_dimensions * dimension_stride;
   local_ids_.assign(size_t{shape.threads()} * thread_stride, 0);
   shape_ = shape;
+  if (local_ids_.empty()) return;
 
   uint16_t* thread = local_ids_.data();
   uint32_t lane = 0;

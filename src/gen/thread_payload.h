@@ -1,4 +1,4 @@
-// The registers that a work-group's threads start with, as the walker's indirect data (see abi/kernel.h).
+// The registers that a work-group's threads start with, as they lie in memory (see abi/kernel.h).
 #pragma once
 
 #include <array>
@@ -19,10 +19,12 @@ struct GroupShape {
   bool operator==(const GroupShape&) const = default;
 };
 
-// In memory the shared registers come first, then each thread's own. A thread receives its own first.
+// In memory the shared registers come first, then each thread's own: its local ids, and a copy of those constants
+// that are not shared. A thread receives its own first.
 struct PayloadLayout {
-  PayloadLayout(const GroupShape& shape, size_t constant_bytes);
+  PayloadLayout(const GroupShape& shape, size_t constant_bytes, bool can_share);
 
+  uint32_t id_registers;
   uint32_t shared_registers;
   uint32_t thread_registers;
   uint32_t bytes;
@@ -32,7 +34,8 @@ struct PayloadLayout {
 class PayloadWriter {
  public:
   // `constants` is a whole number of registers.
-  void write(std::byte* target, const GroupShape& shape, std::span<const std::byte> constants);
+  void write(std::byte* target, const PayloadLayout& layout, const GroupShape& shape,
+             std::span<const std::byte> constants);
 
  private:
   void compute_local_ids(const GroupShape& shape);

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <cstring>
 #include <system_error>
 
 #include "src/i915/drm.h"
@@ -85,6 +86,26 @@ void BufferObject::place(bool at_cpu_address) {
   const auto preferred = at_cpu_address ? std::optional<uint64_t>(reinterpret_cast<uintptr_t>(data_)) : std::nullopt;
   address_ = drm_.addresses().take(size_, preferred).value_or(0);
   if (address_ == 0) throw std::system_error(ENOSPC, std::generic_category(), "the GPU's address space");
+  last_true_address_ = address_;
+}
+
+void BufferObject::set_self_pointers(std::span<const uint64_t> offsets) {
+  self_pointers_.clear();
+  for (const uint64_t offset : offsets) self_pointers_.push_back(relocation(*this, offset));
+}
+
+drm_i915_gem_relocation_entry BufferObject::relocation(const BufferObject& target, uint64_t offset) const {
+  return {.target_handle = target.handle_,
+          .delta = static_cast<uint32_t>(address_at(offset) - target.address_),
+          .offset = offset,
+          .presumed_offset = target.address_,
+          .read_domains = I915_GEM_DOMAIN_RENDER};
+}
+
+uint32_t BufferObject::address_at(uint64_t offset) const {
+  uint32_t address = 0;
+  std::memcpy(&address, data_ + offset, sizeof address);
+  return address;
 }
 
 int BufferObject::wait(int64_t timeout_ns) const {

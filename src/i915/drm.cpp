@@ -45,14 +45,14 @@ bool is_driven_by_i915(int descriptor) {
 
 }  // namespace
 
-std::unique_ptr<Drm> Drm::open(bool (*is_supported)(const hw::Platform&)) {
+std::unique_ptr<Drm> Drm::open() {
   const DeviceList list;
   for (const drmDevice* device : std::span(list.entries).first(list.count)) {
     if (device->bustype != DRM_BUS_PCI || !has_node(*device, DRM_NODE_RENDER)) continue;
     const drmPciDeviceInfo& pci = *device->deviceinfo.pci;
     const char* path = device->nodes[DRM_NODE_RENDER];
     const hw::Device* model = pci.vendor_id == hw::kIntelVendorId ? hw::find_device(pci.device_id) : nullptr;
-    if (!model || !is_supported(*model->platform)) {
+    if (!model) {
       support::log("{}: GPU {:04x}:{:04x} is not one that this driver serves", path, pci.vendor_id, pci.device_id);
       continue;
     }
@@ -67,8 +67,9 @@ std::unique_ptr<Drm> Drm::open(bool (*is_supported)(const hw::Platform&)) {
       continue;
     }
     auto drm = std::make_unique<Drm>(descriptor, *model, card_number(*device));
-    if (drm->parameter(I915_PARAM_HAS_EXEC_SOFTPIN).value_or(0) != 0) return drm;
-    support::log("{}: the kernel does not let programs choose GPU addresses", path);
+    const char* missing = drm->missing_feature();
+    if (!missing) return drm;
+    support::log("{}: the kernel does not let programs {}", path, missing);
   }
   return nullptr;
 }
@@ -96,6 +97,15 @@ std::optional<int> Drm::parameter(int name) const {
   drm_i915_getparam query{.param = name, .value = &value};
   if (try_request(DRM_IOCTL_I915_GETPARAM, &query) != 0) return std::nullopt;
   return value;
+}
+
+const char* Drm::missing_feature() const {
+  if (!relocates() && parameter(I915_PARAM_HAS_EXEC_SOFTPIN).value_or(0) == 0) return "choose GPU addresses";
+  // i915_cmd_parser_get_version(): without version 4, writes to the L3 registers may be dropped in silence.
+  if (model_.platform->has_command_parser && parameter(I915_PARAM_CMD_PARSER_VERSION).value_or(0) < 4) {
+    return "set up local memory";
+  }
+  return nullptr;
 }
 
 uint64_t Drm::address_space_size() const {

@@ -19,8 +19,8 @@ struct Topology {
 
 class Drm {
  public:
-  // The first GPU whose family passes `is_supported`, or null. Other GPUs are not even opened.
-  static std::unique_ptr<Drm> open(bool (*is_supported)(const hw::Platform&));
+  // The first GPU that the driver serves, or null. Other GPUs are not even opened.
+  static std::unique_ptr<Drm> open();
 
   Drm(int descriptor, const hw::Device& model, unsigned card);
   Drm(const Drm&) = delete;
@@ -31,6 +31,8 @@ class Drm {
   const hw::Device& model() const { return model_; }
   AddressSpace& addresses() { return addresses_; }
   bool has_mmap_offset() const { return has_mmap_offset_; }
+  // Where all processes share one address space, ours are only notional, and the kernel patches in the true ones.
+  bool relocates() const { return !model_.platform->has_private_address_space; }
   // Whether every CPU address is a possible GPU address too.
   bool mirrors_cpu_addresses() const { return addresses_.size() >= uint64_t{1} << 47; }
 
@@ -48,6 +50,7 @@ class Drm {
 
  private:
   std::optional<int> parameter(int name) const;
+  const char* missing_feature() const;
   std::optional<Topology> query_topology() const;
   uint64_t address_space_size() const;
 

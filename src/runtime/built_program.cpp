@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "src/gen/gpu.h"
 #include "src/runtime/device.h"
 #include "src/runtime/memory_pool.h"
 
@@ -13,7 +14,9 @@ namespace {
 constexpr size_t kPrefetchBytes = 512;
 
 Allocation upload_data(Device& device, const abi::ProgramData& data) {
-  Allocation allocation = device.allocate(data.size);
+  // Pointers are relocated for a whole object at a time.
+  const bool relocates = device.gpu().relocates && !data.self_pointers.empty();
+  Allocation allocation = device.pool().allocate(data.size, relocates ? Use::WholeObject : Use::Data);
   std::byte* bytes = allocation.data();
   std::ranges::copy(std::as_bytes(std::span(data.initial_bytes)), bytes);
   for (const uint64_t offset : data.self_pointers) {
@@ -22,10 +25,17 @@ Allocation upload_data(Device& device, const abi::ProgramData& data) {
     pointer += allocation.address();
     std::memcpy(bytes + offset, &pointer, sizeof pointer);
   }
+  if (relocates) allocation.block().object->set_self_pointers(data.self_pointers);
   return allocation;
 }
 
 }  // namespace
+
+uint64_t BuiltProgram::data_address() const {
+  if (!data_) return 0;
+  const i915::BufferObject& object = *data_.block().object;
+  return data_.address() - object.address() + object.last_true_address();
+}
 
 const LoadedKernel& BuiltProgram::load(const abi::Kernel& kernel) {
   const std::lock_guard lock(mutex_);

@@ -43,7 +43,7 @@ class BuiltProgram {
 
  protected:
   // Where the program's data is on the GPU, once a kernel has been loaded.
-  uint64_t data_address() const { return data_.address(); }
+  uint64_t data_address() const;
 
  private:
   Device& device_;

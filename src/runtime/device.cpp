@@ -28,7 +28,8 @@ std::unique_ptr<gen::Gpu> describe_gpu(const i915::Drm& drm) {
                                              .slice_ids = topology.slice_ids,
                                              .subslices = topology.subslices,
                                              .eus = topology.eus,
-                                             .threads = topology.eus * drm.model().topology.threads_per_eu});
+                                             .threads = topology.eus * drm.model().topology.threads_per_eu,
+                                             .relocates = drm.relocates()});
 }
 
 template <typename T>
@@ -65,7 +66,7 @@ Platform& Platform::instance() {
 
 Device* Platform::device() {
   static Device* const device = []() -> Device* {
-    std::unique_ptr<i915::Drm> drm = i915::Drm::open(gen::can_drive);
+    std::unique_ptr<i915::Drm> drm = i915::Drm::open();
     return drm ? immortal(new Device(std::move(drm))) : nullptr;
   }();
   return device;

@@ -21,6 +21,14 @@ constexpr float kLoadOfPrintf = 0.125F;
 // The kernel that uses surfaces also keeps global ids in 32 bits.
 constexpr uint64_t kMostNarrowIds = uint64_t{1} << 31;
 
+constexpr uint64_t kSmallAddressSpaceBytes = uint64_t{1} << 31;
+
+bool starts_address(const abi::Constant& constant) {
+  return constant.source_offset == 0 &&
+         (constant.kind == ConstantKind::BufferAddress || constant.kind == ConstantKind::ProgramDataAddress ||
+          constant.kind == ConstantKind::PrintfAddress);
+}
+
 // What an argument points to.
 struct Resource {
   Ref<Object> owner;  // Null for a null pointer or an argument of another kind.
@@ -53,6 +61,7 @@ class Launch final : public GpuCommand {
   const LoadedKernel* kernel_ = nullptr;
   std::vector<Resource> resources_;  // One for each argument, then the SVM that the kernel reaches indirectly.
   std::vector<std::byte> constants_;
+  std::vector<uint32_t> address_offsets_;
   uint32_t local_bytes_ = 0;
   GroupCursor cursor_;
   GroupSize size_in_constants_;
@@ -79,6 +88,7 @@ Launch::Launch(Context& context, const KernelCall& call, const NdRange& range)
     } else {
       put(constant, number_for(constant, call, range));
     }
+    if (device_.gpu().relocates && starts_address(constant)) address_offsets_.push_back(constant.offset);
   }
 }
 
@@ -175,6 +185,10 @@ gen::Bindings Launch::bind(Submission& submission) const {
     } else if (kind == abi::SurfaceKind::ProgramData || kind == abi::SurfaceKind::Printf) {
       const Allocation* whole = kind == abi::SurfaceKind::Printf ? &printf_buffer_ : kernel_->program_data;
       batch.write_buffer_surface(state, whole ? whole->address() : 0, whole ? whole->size() : 0);
+    } else if (kind == abi::SurfaceKind::Scratch) {
+      batch.write_scratch_surface(state);
+    } else if (kind == abi::SurfaceKind::AddressSpace) {
+      batch.write_buffer_surface(state, 0, kSmallAddressSpaceBytes);
     } else {
       image(argument).write_surface_state(kind, state);
     }
@@ -193,6 +207,7 @@ bool Launch::encode(Submission& submission) {
   while (!cursor_.is_done()) {
     gen::Dispatch dispatch{.shape = {cursor_.group_size(), kernel.code.simd_width, kernel.code.local_id_dimensions},
                            .constants = constants_,
+                           .address_offsets = address_offsets_,
                            .local_bytes = local_bytes_,
                            .uses_barrier = kernel.code.uses_barrier};
     const uint32_t group_threads = dispatch.shape.threads();
@@ -205,7 +220,7 @@ bool Launch::encode(Submission& submission) {
     }
 
     put_late_constants();
-    dispatch.kernel_offset = submission.start_kernel(*kernel_, local_bytes_ != 0);
+    dispatch.kernel_offset = submission.start_kernel(*kernel_, dispatch);
     batch.load_dispatch(dispatch, bind(submission));
     uint64_t launched = 0;
     do {

@@ -24,7 +24,7 @@ constexpr size_t kCacheLineBytes = 64;
 
 // Sizes that may be recycled come in eight steps between powers of two.
 size_t object_size(size_t bytes) {
-  return align_up(bytes, bytes > kLargestSpareBytes ? i915::kPageBytes : std::bit_floor(bytes) / 8);
+  return align_up(bytes, std::max(bytes > kLargestSpareBytes ? 0 : std::bit_floor(bytes) / 8, i915::kPageBytes));
 }
 
 }  // namespace
@@ -61,8 +61,9 @@ Allocation MemoryPool::allocate(size_t bytes, Use use) {
   require(bytes <= limit_bytes_, CL_MEM_OBJECT_ALLOCATION_FAILURE, "{} bytes exceed the GPU's {}", bytes, limit_bytes_);
   Allocation allocation;
   const std::lock_guard lock(mutex_);
-  const bool is_recycled = bytes <= size_t{1} << kLargestBlockBits ? take_from_slab(bytes, use, allocation.block_)
-                                                                   : take_object(bytes, allocation.block_);
+  const bool fits_slab = bytes <= size_t{1} << kLargestBlockBits && use != Use::WholeObject;
+  const bool is_recycled =
+      fits_slab ? take_from_slab(bytes, use, allocation.block_) : take_object(bytes, allocation.block_);
   allocation.is_stale_.store(is_recycled, std::memory_order_relaxed);
   allocation.size_ = bytes;
   allocation.pool_ = this;
@@ -188,6 +189,7 @@ void MemoryPool::give_back(const Block& block) noexcept {
     return;
   }
   while (spare_bytes_ + size > kMaxSpareBytes || spares_.size() == kMaxSpares) drop_oldest_spare();
+  object->set_self_pointers({});
   spares_.push_back(std::move(object));
   spare_bytes_ += size;
 }

@@ -20,7 +20,7 @@
 namespace cruller::runtime {
 
 // Code has slabs of its own, out of reach of a kernel that runs off the end of a buffer.
-enum class Use : uint8_t { Data, Code };
+enum class Use : uint8_t { Data, Code, WholeObject };
 
 struct Slab {
   std::unique_ptr<i915::BufferObject> object;

@@ -33,7 +33,7 @@ uint32_t max_group_size(const hw::Platform& family, const abi::Kernel& kernel) {
 }
 
 GroupSize choose_local_size(const hw::Platform& family, const abi::Kernel& kernel,
-                            const std::array<uint64_t, 3>& global) {
+                            const std::array<uint64_t, 3>& global, bool may_be_uneven) {
   const uint32_t simd_width = kernel.code.simd_width;
   const uint32_t limit = max_group_size(family, kernel);
   // Buffers are usually rows, which suit wide groups. Images are tiled, which suits square ones.
@@ -47,7 +47,7 @@ GroupSize choose_local_size(const hw::Platform& family, const abi::Kernel& kerne
   }
   // A size with no good divisor, such as a prime, would leave most lanes idle.
   const uint32_t lanes = align_up(items, simd_width);
-  if (!kernel.needs_uniform_groups && items * 4 < lanes * 3 && global[0] > width_limit) return {width_limit, 1, 1};
+  if (may_be_uneven && items * 4 < lanes * 3 && global[0] > width_limit) return {width_limit, 1, 1};
   return size;
 }
 

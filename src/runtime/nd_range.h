@@ -26,7 +26,7 @@ uint32_t max_group_size(const hw::Platform& family, const abi::Kernel& kernel);
 
 // The local size when neither the application nor the kernel gives one.
 GroupSize choose_local_size(const hw::Platform& family, const abi::Kernel& kernel,
-                            const std::array<uint64_t, 3>& global);
+                            const std::array<uint64_t, 3>& global, bool may_be_uneven);
 
 // Goes through the groups of a range, one size of group after another: in each dimension the last group may be
 // smaller, so there are up to eight sizes.

@@ -24,7 +24,8 @@ Submission::Submission(Device& device, std::shared_ptr<Scratch>& scratch)
     : device_(device),
       context_scratch_(scratch),
       memory_(device.allocate(gen::Batch::kBytes)),
-      batch_(device.gpu(), memory_.data_to_overwrite(gen::Batch::kBytes), memory_.address()) {}
+      batch_(device.gpu(), memory_.data_to_overwrite(gen::Batch::kBytes), memory_.address()),
+      objects_(device.gpu().relocates) {}
 
 float Submission::waves_in_batch(const LoadedKernel& kernel) const {
   const float ns_per_wave = kernel.ns_per_wave.load(std::memory_order_relaxed);
@@ -54,7 +55,7 @@ void Submission::charge(const LoadedKernel& kernel, uint64_t threads) {
 
 void Submission::grow_scratch(uint32_t bytes) {
   const gen::Gpu& gpu = device_.gpu();
-  require(bytes <= gpu.family.max_scratch_bytes, CL_OUT_OF_RESOURCES,
+  require(bytes <= gpu.family.max_scratch_bytes || gpu.family.has_small_scratch_slots(), CL_OUT_OF_RESOURCES,
           "the kernel needs {} bytes of private memory for each hardware thread, and the GPU has {}", bytes,
           gpu.family.max_scratch_bytes);
   const uint32_t slot_bytes = gen::scratch_slot_bytes(gpu.family, bytes);
@@ -64,9 +65,9 @@ void Submission::grow_scratch(uint32_t bytes) {
   context_scratch_->memory.data_to_overwrite(context_scratch_->memory.size());
 }
 
-uint32_t Submission::start_kernel(const LoadedKernel& kernel, bool uses_local_memory) {
+uint32_t Submission::start_kernel(const LoadedKernel& kernel, const gen::Dispatch& dispatch) {
   const Block& code = kernel.code.block();
-  gen::PipelineState pipeline{.instruction_base = code.object->address(), .has_local_memory = uses_local_memory};
+  gen::PipelineState pipeline{.instruction_base = code.object->address()};
   pipeline.rereads_images =
       std::ranges::count(kernel.abi->arguments, abi::Access::ReadWrite, &abi::Argument::access) != 0;
   if (const uint32_t bytes = kernel.abi->code.scratch_bytes) {
@@ -80,7 +81,7 @@ uint32_t Submission::start_kernel(const LoadedKernel& kernel, bool uses_local_me
   if (kernel.program_data) use(*kernel.program_data);
 
   if (std::exchange(needs_barrier_, false)) batch_.barrier();
-  batch_.use_pipeline(pipeline);
+  batch_.use_pipeline(pipeline, dispatch);
   if (!std::exchange(current_->has_begun_, true) && current_->times_.queued != 0) {
     timestamps_.push_back({&current_->times_.started, batch_.add_timestamp()});
   }
@@ -99,6 +100,7 @@ void Submission::end_command() {
 void Submission::close() {
   command_bytes_ = batch_.close();
   use(memory_);
+  objects_.relocate(batch_.address_offsets());
   if (!timestamps_.empty()) submitted_ns_ = support::host_time_ns();
   const auto note_submission = [&](Event& event) {
     if (event.has_begun_ && event.times_.submitted == 0) event.times_.submitted = submitted_ns_;

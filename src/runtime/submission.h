@@ -33,7 +33,7 @@ class Submission {
   // How many of `groups` work-groups to launch in this batch. It is zero only if the batch is not empty.
   uint64_t groups_that_fit(const LoadedKernel& kernel, uint32_t group_threads, uint64_t groups) const;
   // Makes the kernel current, after whatever the command must follow. Returns its offset from the instruction base.
-  uint32_t start_kernel(const LoadedKernel& kernel, bool uses_local_memory);
+  uint32_t start_kernel(const LoadedKernel& kernel, const gen::Dispatch& dispatch);
   void charge(const LoadedKernel& kernel, uint64_t threads);
   void charge_fraction(float fraction) { load_ += fraction; }
 

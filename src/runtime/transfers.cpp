@@ -53,7 +53,7 @@ std::optional<TransferKernel> choose_kernel(Queue& queue, std::string_view narro
 
 std::unique_ptr<Command> launch(Queue& queue, const TransferKernel& kernel, const Extent& extent) {
   NdRange range{.dimensions = 3, .global = {extent[0] / kernel.element_bytes, extent[1], extent[2]}};
-  range.local = choose_local_size(queue.device().family(), kernel.call.abi(), range.global);
+  range.local = choose_local_size(queue.device().family(), kernel.call.abi(), range.global, true);
   return make_launch(queue.context(), kernel.call, range);
 }
 

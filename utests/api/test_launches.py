@@ -84,6 +84,23 @@ def test_one_batch_switches_between_kinds_of_kernel(d):
     assert d.read(buffer, I32, 128) == [8 + 4 * i for i in range(128)]
 
 
+def test_pointers_in_program_data_and_arguments_survive_moves(d):
+    program = d.build("""
+        constant int low[] = {1, 2}, high[] = {10, 20};
+        constant int *constant tables[] = {low, high + 1};
+        kernel void k(global int *a, global int *b, int i) { *(i ? a : b) += *tables[i]; }""")
+    a, b = d.empty(4), d.empty(1 << 20)
+    for i in (0, 1, 1):
+        assert d.wait(d.run(program, "k", 1, a, b, I32(i))) == 0
+    assert d.read(a, I32, 1) + d.read(b, I32, 1) == [40, 1]
+
+
+def test_a_kernel_that_ignores_groups_takes_any_size(d):
+    buffer = d.empty(4 * 1100)
+    d.run(d.build(scenarios.ADD), "add", 1009, buffer, I32(1))
+    assert d.read(buffer, I32, 1100) == [1] * 1009 + [0] * 91
+
+
 def test_the_largest_argument_list(d):
     words = d.number("clGetDeviceInfo", d.id, CL.DEVICE_MAX_PARAMETER_SIZE) // 8 - 1
     names = [f"a{i}" for i in range(words)]

@@ -61,15 +61,14 @@ TEST_F(Seeded, WalkersCoverEachGroupOnceWithItsOwnSize) {
 
 TEST(LocalSize, FillsThreadsWhereItCan) {
   const hw::Platform& skylake = *hw::find_platform("skl");
-  abi::Kernel kernel{.needs_uniform_groups = true, .code = {.simd_width = 16}};
-  EXPECT_EQ(choose_local_size(skylake, kernel, {1 << 20, 1, 1}), (GroupSize{256, 1, 1}));
-  EXPECT_EQ(choose_local_size(skylake, kernel, {1920, 1080, 1}), (GroupSize{240, 1, 1}));
-  EXPECT_EQ(choose_local_size(skylake, kernel, {4, 4, 1000}), (GroupSize{4, 4, 10}));
-  EXPECT_EQ(choose_local_size(skylake, kernel, {1009, 1, 1}), (GroupSize{1, 1, 1}));
-  kernel.needs_uniform_groups = false;
-  EXPECT_EQ(choose_local_size(skylake, kernel, {1009, 1, 1}), (GroupSize{256, 1, 1}));
+  abi::Kernel kernel{.code = {.simd_width = 16}};
+  EXPECT_EQ(choose_local_size(skylake, kernel, {1 << 20, 1, 1}, false), (GroupSize{256, 1, 1}));
+  EXPECT_EQ(choose_local_size(skylake, kernel, {1920, 1080, 1}, false), (GroupSize{240, 1, 1}));
+  EXPECT_EQ(choose_local_size(skylake, kernel, {4, 4, 1000}, false), (GroupSize{4, 4, 10}));
+  EXPECT_EQ(choose_local_size(skylake, kernel, {1009, 1, 1}, false), (GroupSize{1, 1, 1}));
+  EXPECT_EQ(choose_local_size(skylake, kernel, {1009, 1, 1}, true), (GroupSize{256, 1, 1}));
   kernel.arguments.push_back({.kind = abi::ArgumentKind::Image});
-  EXPECT_EQ(choose_local_size(skylake, kernel, {1920, 1088, 1}), (GroupSize{16, 16, 1}));
+  EXPECT_EQ(choose_local_size(skylake, kernel, {1920, 1088, 1}, false), (GroupSize{16, 16, 1}));
 }
 
 TEST_F(Seeded, RegionsOverlapExactlyWhenTheyShareAByte) {
