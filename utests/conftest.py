@@ -4,14 +4,19 @@ import os
 from pathlib import Path
 
 import pytest
+from support.iga import assert_binaries_are_sound
 
 
 @pytest.fixture(scope="session")
-def gpu():
+def gpu(cruller: Path, tmp_path_factory: pytest.TempPathFactory):
+    """After the last test, all the code that it built must obey the hardware's rules and be read alike by iga64."""
     # Imported here so that tests of the command line need no OpenCL platform.
     from support.gpu import Gpu
 
-    return Gpu()
+    gpu = Gpu()
+    yield gpu
+    if gpu.binaries:
+        assert_binaries_are_sound(cruller, gpu.binaries, tmp_path_factory.mktemp("code"))
 
 
 @pytest.fixture(scope="session")

@@ -23,11 +23,15 @@ class Gpu:
         self.device = cl.get_platforms()[0].get_devices(cl.device_type.GPU)[0]
         self.context = cl.Context([self.device])
         self.queue = cl.CommandQueue(self.context)
+        self.binaries: list[bytes] = []  # Of every program that Cruller has built here.
 
     def build(self, source: str, options: str = "") -> cl.Program:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", cl.CompilerWarning)
-            return cl.Program(self.context, source).build(options)
+            program = cl.Program(self.context, source).build(options)
+        if self.device.platform.name == "Cruller":
+            self.binaries += program.binaries
+        return program
 
     def launch(self, kernel: cl.Kernel, global_size: Size, local_size: Size | None, *args: Any) -> None:
         """Runs a kernel to completion. Each NumPy array becomes a buffer and receives its final contents."""

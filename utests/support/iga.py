@@ -44,9 +44,12 @@ def assert_agrees(cruller: Path, gpu: str, code: Path) -> int:
     return len(ours)
 
 
-def assert_binaries_are_sound(cruller: Path, binaries: Sequence[Path], work: Path) -> None:
+def assert_binaries_are_sound(cruller: Path, binaries: Sequence[bytes], work: Path) -> None:
     """Checks every kernel of some program binaries for one GPU: by the hardware's rules, then against iga64."""
     code = work / "all.isa"
-    listing = output_of(cruller, "disassemble", "--check", "-o", code, *binaries)
+    paths = [work / f"{index}.bin" for index in range(len(binaries))]
+    for path, binary in zip(paths, binaries):
+        path.write_bytes(binary)
+    listing = output_of(cruller, "disassemble", "--check", "-o", code, *paths)
     if heading := re.match(r"// .* for (\w+)\n", listing):
         assert assert_agrees(cruller, heading[1], code) == len(instructions(listing))
