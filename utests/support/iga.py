@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import re
+import struct
 import subprocess
 from collections.abc import Sequence
 from pathlib import Path
 
-# iga64 has no Gen7 mode. Haswell's reads the same bits, except that it takes the distance of a jmpi to be in bytes.
+JMPI = 0x20
 PLATFORMS = {
     gpu: platform
     for platform, gpus in {
@@ -32,12 +33,27 @@ def instructions(listing: str) -> list[str]:
     return [line for line in lines if line and not line.endswith(":") and line != "illegal"]
 
 
+def as_haswell(code: Path) -> Path:
+    """iga64 has no Gen7 mode. Haswell has the same bits, but its jmpi counts bytes, not eights of them."""
+    data, offset = bytearray(code.read_bytes()), 0
+    while offset < len(data):
+        is_compact = data[offset + 3] & 0x20
+        if data[offset] == JMPI and not is_compact:
+            struct.pack_into("<i", data, offset + 12, 8 * struct.unpack_from("<i", data, offset + 12)[0])
+        offset += 8 if is_compact else 16
+    converted = code.with_suffix(".hsw")
+    converted.write_bytes(data)
+    return converted
+
+
 def assert_agrees(cruller: Path, gpu: str, code: Path) -> int:
     """Checks that iga64 reads a file of raw code as we do, and returns the number of instructions."""
-    if gpu in ("ivb", "byt"):
-        gpu = "hsw"
     ours = instructions(output_of(cruller, "disassemble", "--gpu", gpu, code))
-    theirs = instructions(output_of("iga64", "-d", f"-p={PLATFORMS[gpu]}", code))
+    readable = as_haswell(code) if gpu in ("ivb", "byt") else code
+    theirs = instructions(output_of("iga64", "-d", f"-p={PLATFORMS[gpu]}", readable))
+    if PLATFORMS[gpu] == "7p5":
+        # There iga64 leaves out the source modifiers of `math`, which the manual allows and Mesa uses.
+        ours = [re.sub(r"-?\(abs\)|-(?=r)", "", line) if "math." in line else line for line in ours]
     for index, (our_line, their_line) in enumerate(zip(ours, theirs)):
         assert our_line == their_line, f"instruction {index} of {code}: we read {our_line!r}, iga64 {their_line!r}"
     assert len(ours) == len(theirs)
