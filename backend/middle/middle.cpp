@@ -9,6 +9,7 @@
 #include "backend/middle/hooks.h"
 #include "backend/middle/images.h"
 #include "backend/middle/inlining.h"
+#include "backend/middle/irreducible.h"
 #include "backend/middle/kernel_interface.h"
 #include "backend/middle/loops.h"
 #include "backend/middle/memory.h"
@@ -86,7 +87,9 @@ class KernelPipeline {
     step("integer intrinsics", expand_integer_intrinsics);
     step("widths", legalize_widths);
     step("narrowing", narrow_integers);
-    simplify({FixIrreducibleLoops});
+    removeUnreachableBlocks(*function_);
+    if (make_reducible(*function_)) simplify({LowerSwitches});
+    check("irreducible loops");
   }
 
   void tune() {

@@ -3,7 +3,6 @@
 #include <llvm/Analysis/AliasAnalysis.h>
 #include <llvm/Analysis/AssumptionCache.h>
 #include <llvm/Analysis/BasicAliasAnalysis.h>
-#include <llvm/Analysis/CycleAnalysis.h>
 #include <llvm/Analysis/LastRunTrackingAnalysis.h>
 #include <llvm/Analysis/LazyValueInfo.h>
 #include <llvm/Analysis/OptimizationRemarkEmitter.h>
@@ -16,7 +15,6 @@
 #include <llvm/Transforms/Scalar/EarlyCSE.h>
 #include <llvm/Transforms/Scalar/SROA.h>
 #include <llvm/Transforms/Scalar/SimplifyCFG.h>
-#include <llvm/Transforms/Utils/FixIrreducible.h>
 #include <llvm/Transforms/Utils/LowerSwitch.h>
 #include <llvm/Transforms/Utils/Mem2Reg.h>
 
@@ -48,7 +46,6 @@ PreservedAnalyses run_pass(LlvmPass pass, Function& function, FunctionAnalysisMa
     case LlvmPass::SimplifyControlFlow:
       return SimplifyCFGPass(SimplifyCFGOptions().convertSwitchRangeToICmp(true)).run(function, analyses);
     case LlvmPass::LowerSwitches: return LowerSwitchPass().run(function, analyses);
-    case LlvmPass::FixIrreducibleLoops: return FixIrreduciblePass().run(function, analyses);
   }
   return PreservedAnalyses::all();
 }
@@ -70,8 +67,8 @@ Simplifier::Simplifier(const Module& module) : analyses_(std::make_unique<Analys
   const auto add = [&](auto... analysis) {
     (analyses_->of_functions.registerPass([&] { return std::move(analysis); }), ...);
   };
-  add(std::move(aliases), AssumptionAnalysis(), BasicAA(), CycleAnalysis(), DominatorTreeAnalysis(),
-      LastRunTrackingAnalysis(), LazyValueAnalysis(), ModuleAnalysisManagerFunctionProxy(analyses_->of_module),
+  add(std::move(aliases), AssumptionAnalysis(), BasicAA(), DominatorTreeAnalysis(), LastRunTrackingAnalysis(),
+      LazyValueAnalysis(), ModuleAnalysisManagerFunctionProxy(analyses_->of_module),
       OptimizationRemarkEmitterAnalysis(), PassInstrumentationAnalysis(), TargetLibraryAnalysis(library),
       TargetIRAnalysis([](const Function& function) {
         return TargetTransformInfo(std::make_unique<GenCosts>(function.getDataLayout()));

@@ -20,7 +20,6 @@ enum class LlvmPass : uint8_t {
   CombineInstructions,
   SimplifyControlFlow,
   LowerSwitches,
-  FixIrreducibleLoops,
 };
 
 class Simplifier {
