@@ -25,6 +25,8 @@ constexpr Rule kScratchSize{"scratch-size", "Mesa, init_max_scratch_ids() in int
 constexpr Rule kLocalMemorySize{"local-memory-size", "Mesa, intel_compute_slm.c"};
 constexpr Rule kLocalMemoryInL3{"local-memory-in-l3",
                                 "Broadwell PRM vol. 15, Shared Local Memory; Mesa, emit_l3_config()"};
+constexpr Rule kL3Partitions{"l3-partitions", "Mesa, intel_l3_config.c"};
+constexpr Rule kUrbSize{"urb-size", "Ivy Bridge PRM vol. 2 part 2, URB Management"};
 constexpr Rule kGeneralStateSize{"general-state-size", "Broadwell PRM vol. 15, Shared Local Memory"};
 constexpr Rule kL3Atomics{"l3-atomics", "Mesa hasvk, emit_l3_config()"};
 constexpr Rule kBarrierMode{"barrier-mode", "i915, gt/intel_workarounds.c, Gemini Lake workaround 0862"};
@@ -54,6 +56,50 @@ void check_local_memory(const Machine& machine, const ContextState& state) {
   if (machine.is("bdw")) {
     require(state.general.size_bytes != 0, kGeneralStateSize, "local memory needs a general state size above zero");
   }
+}
+
+struct L3Ways {
+  uint64_t total;
+  uint64_t local_memory;
+  uint64_t urb;
+  uint64_t caches;
+};
+
+L3Ways l3_ways(const Machine& machine, const ContextState& state) {
+  if (!machine.is_gen7()) {
+    using hw::L3Control;
+    const auto l3 = state.read<L3Control>(machine.isa);
+    return {96, l3.get(L3Control::kSlmEnable) * 32, l3.get(L3Control::kUrbAllocation),
+            l3.get(L3Control::kAllAllocation) + l3.get(L3Control::kDcAllocation) + l3.get(L3Control::kRoAllocation)};
+  }
+  using hw::L3Control2;
+  using hw::L3Control3;
+  const auto l3 = state.read<L3Control2>(machine.isa);
+  const auto split = state.read<L3Control3>(machine.isa);
+  const uint64_t fixed_urb = machine.is("byt") ? 32 : 0;
+  return {64 + fixed_urb, l3.get(L3Control2::kSlmEnable) * (machine.is("byt") ? 32 : 16),
+          fixed_urb + l3.get(L3Control2::kUrbAllocation),
+          l3.get(L3Control2::kAllAllocation) + l3.get(L3Control2::kDcAllocation) + l3.get(L3Control2::kRoAllocation) +
+              split.get(L3Control3::kIsAllocation) + split.get(L3Control3::kCAllocation) +
+              split.get(L3Control3::kTAllocation)};
+}
+
+void check_l3(const Machine& machine, const ContextState& state) {
+  if (!state.registers.contains(machine.is_gen7() ? hw::L3Control2::kOffset : hw::L3Control::kOffset)) return;
+  const L3Ways ways = l3_ways(machine, state);
+  const uint64_t used = ways.local_memory + ways.urb + ways.caches;
+  require(used <= ways.total, kL3Partitions, "the partitions take {} ways of {}", used, ways.total);
+
+  const hw::Topology& shape = machine.device.topology;
+  const bool wide_ways = machine.isa == Isa::Gen11 || (machine.isa == Isa::Gen9 && shape.l3_banks == 1);
+  const uint64_t way_bytes = (wide_ways ? 4096UL : 2048UL) * shape.l3_banks / (machine.is_gen7() ? 1 : shape.slices);
+  constexpr uint64_t kDescriptorRegisters = 32;
+  const uint64_t registers =
+      state.vfe->get(MediaVfeState::kNumberOfUrbEntries) * state.vfe->get(MediaVfeState::kUrbEntryAllocationSize) +
+      state.vfe->get(MediaVfeState::kCurbeAllocationSize) + kDescriptorRegisters;
+  require(registers * hw::kRegisterBytes <= ways.urb * way_bytes, kUrbSize,
+          "MEDIA_VFE_STATE needs {} bytes of URB, and L3 gives it {}", registers * hw::kRegisterBytes,
+          ways.urb * way_bytes);
 }
 
 // A null pointer, as drivers write it for a kernel with no scratch, is left to the lookup of each access.
@@ -136,6 +182,7 @@ void check_dispatch(const Machine& machine, const ContextState& state, const Add
                     const hw::Packed<Descriptor>& descriptor, unsigned simd, unsigned threads) {
   check_threads(machine, descriptor, simd, threads);
   if (local_memory_bytes(machine, descriptor) != 0) check_local_memory(machine, state);
+  check_l3(machine, state);
   check_scratch(machine, state, memory);
   // The kernel starts with L3 atomics off.
   if (machine.is("hsw") && state.registers.contains(hw::Scratch1::kOffset)) {

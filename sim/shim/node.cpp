@@ -56,7 +56,7 @@ i915::Device& device() {
 ino_t node_inode(int fd) {
   struct stat status{};
   const int saved = errno;
-  const bool is_node = syscall(SYS_fstat, fd, &status) == 0 && status.st_nlink == 0 && status.st_size == kNodeFileBytes;
+  const bool is_node = syscall(SYS_fstat, fd, &status) == 0 && is_node_file(status);
   errno = saved;
   return is_node ? status.st_ino : 0;
 }
@@ -89,7 +89,7 @@ const Machine& machine() { return device().machine; }
 int open_node(int flags) {
   release_closed_files(device());
   const int fd = memfd_create("renderD128", (flags & O_CLOEXEC) != 0 ? MFD_CLOEXEC : 0);
-  if (fd < 0 || ftruncate(fd, kNodeFileBytes) == 0) return fd;
+  if (fd < 0 || fchmod(fd, kNodeFileMode) == 0) return fd;
   close(fd);
   return -1;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <dlfcn.h>
+#include <sys/stat.h>
 
 #include "sim/machine/machine.h"
 
@@ -24,8 +25,10 @@ auto next(const char* name) {
 inline constexpr unsigned kNodeMajor = 226;
 inline constexpr unsigned kNodeMinor = 128;
 
-// An open node is a memory file of this size, which lets it be known after dup(), fork() or exec().
-inline constexpr long kNodeFileBytes = 0x1915'1915;
+// An open node is an empty memory file with this odd mode, by which it is known after dup(), fork() or exec().
+inline constexpr mode_t kNodeFileMode = S_IFREG | S_ISVTX | 0615;
+
+inline bool is_node_file(const struct stat& status) { return status.st_nlink == 0 && status.st_mode == kNodeFileMode; }
 
 const Machine& machine();
 

@@ -84,12 +84,11 @@ void disguise(struct stat& status) {
   status.st_mode = S_IFCHR | 0666;
   status.st_rdev = makedev(kNodeMajor, kNodeMinor);
   status.st_nlink = 1;
-  status.st_size = 0;
 }
 
 int after_stat(int result, const Path& path, struct stat* status) {
   if (result != 0 || !S_ISREG(status->st_mode)) return result;
-  if ((status->st_nlink == 0 && status->st_size == kNodeFileBytes) || path.is_node()) disguise(*status);
+  if (is_node_file(*status) || path.is_node()) disguise(*status);
   return result;
 }
 

@@ -44,7 +44,8 @@ std::string broken_rule(const std::function<void()>& action, std::string* text =
 }
 
 struct Rig {
-  explicit Rig(std::string_view gpu = "skl", bool execute = false) : machine({.device = find_device(gpu), .execute = execute}) {
+  explicit Rig(std::string_view gpu = "skl", bool execute = false)
+      : machine({.device = find_device(gpu), .execute = execute}) {
     for (const auto& modify : {Sba::kGeneralStateBaseAddressModifyEnable, Sba::kDynamicStateBaseAddressModifyEnable,
                                Sba::kSurfaceStateBaseAddressModifyEnable, Sba::kInstructionBaseAddressModifyEnable,
                                Sba::kGeneralStateBufferSizeModifyEnable, Sba::kDynamicStateBufferSizeModifyEnable}) {
@@ -228,8 +229,8 @@ TEST(BatchRules, StallsBeforeStateChanges) {
   Rig rig;
   EXPECT_EQ(rig.set_up().launch().emit(rig.vfe).run(), "stall-before-vfe");
   EXPECT_EQ(rig.launch().pipe({kStall}).emit(rig.vfe).run(), "none");
-  EXPECT_EQ(rig.launch().pipe({kStall}).load(L3Control::kOffset, 0).run(), "flush-before-l3");
-  EXPECT_EQ(rig.launch().pipe({kStall, kFlush}).load(L3Control::kOffset, 0).run(), "none");
+  EXPECT_EQ(rig.launch().pipe({kStall}).load(L3Control::kOffset, 0x80000340).run(), "flush-before-l3");
+  EXPECT_EQ(rig.launch().pipe({kStall, kFlush}).load(L3Control::kOffset, 0x80000340).run(), "none");
   EXPECT_EQ(rig.launch().pipe({kFlush}).emit(rig.bases).run(), "flush-before-base-address");
   EXPECT_EQ(rig.emit(rig.walker).run(), "media-flush-after-walker");
 }
@@ -311,9 +312,17 @@ TEST(DispatchRules, AnUnprivilegedBatchLosesItsRegisterWrites) {
   Rig rig("ivb");
   rig.descriptor.set(Descriptor::kSharedLocalMemorySize, 1);
   rig.privileged = false;
-  EXPECT_EQ(rig.set_up().load(L3Control2::kOffset, 1).launch().run(), "local-memory-in-l3");
+  EXPECT_EQ(rig.set_up().load(L3Control2::kOffset, 0x21).launch().run(), "local-memory-in-l3");
   rig.privileged = true;
-  EXPECT_EQ(rig.load(L3Control2::kOffset, 1).launch().run(), "none");
+  EXPECT_EQ(rig.load(L3Control2::kOffset, 0x21).launch().run(), "none");
+}
+
+TEST(DispatchRules, L3HoldsWhatIsAskedOfIt) {
+  Rig rig("bxt");
+  EXPECT_EQ(rig.set_up().load(L3Control::kOffset, 0x80000341).launch().run(), "l3-partitions");
+  EXPECT_EQ(rig.load(L3Control::kOffset, 0x60000321).launch().run(), "none");
+  EXPECT_EQ(rig.emit(rig.vfe.set(MediaVfeState::kUrbEntryAllocationSize, 2020)).launch().run(), "urb-size");
+  EXPECT_EQ(Rig("hsw").set_up().load(L3Control2::kOffset, 0x02040041).launch().run(), "l3-partitions");
 }
 
 TEST(DispatchRules, Errata) {
