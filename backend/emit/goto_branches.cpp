@@ -25,7 +25,8 @@ class GotoBranches final : public Branches {
     assembler_.place(index);
     if (!block.is_join) return;
     const Label next = assembler_.new_label();
-    assembler_.branch(isa::Opcode::Join, assembler_.all_lanes(), block.next_join == mir::kNone ? next : block.next_join);
+    assembler_.branch(isa::Opcode::Join, assembler_.all_lanes(),
+                      block.next_join == mir::kNone ? next : block.next_join);
     assembler_.place(next);
     const bool falls_through = block.successors == std::vector{index + 1};
     end_of_last_join_ = falls_through && function_.blocks[index + 1].is_join ? assembler_.program.size() : SIZE_MAX;

@@ -37,7 +37,8 @@ std::vector<uint32_t> choose_simd_widths(const mir::Function& function, const ab
       widths.push_back(width);
       return widths;
     }
-    if ((group_size != 0 && group_size <= width / 2) || uint64_t{kernel.private_bytes} * width > kModestScratchBytes) continue;
+    if ((group_size != 0 && group_size <= width / 2) || uint64_t{kernel.private_bytes} * width > kModestScratchBytes)
+      continue;
     const uint32_t peak = std::ranges::max(regalloc::pressure(function, occupancy, platform, width));
     if (peak <= kPossibleBytes) widths.push_back(width);
   }

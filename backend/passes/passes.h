@@ -17,8 +17,8 @@ void legalize(mir::Function& function, const hw::Platform& platform);
 void sink(mir::Function& function);
 void place_uniform_messages(mir::Function& function);
 // The widths to try, widest first. Only the last may spill.
-std::vector<uint32_t> choose_simd_widths(const mir::Function& function, const abi::Kernel& kernel, const hw::Platform& platform,
-                           uint32_t preferred);
+std::vector<uint32_t> choose_simd_widths(const mir::Function& function, const abi::Kernel& kernel,
+                                         const hw::Platform& platform, uint32_t preferred);
 void schedule(mir::Function& function, const hw::Platform& platform);
 
 }  // namespace cruller::passes

@@ -18,7 +18,9 @@ using namespace mir;
 using Effect = Message::Effect;
 
 // In bytes, at SIMD16. A flag register is worth as much as a varying dword.
-unsigned weight(const ValueInfo& value) { return value.is_flag() ? 64 : value.uniform ? value.bytes : value.bytes * 16; }
+unsigned weight(const ValueInfo& value) {
+  return value.is_flag() ? 64 : value.uniform ? value.bytes : value.bytes * 16;
+}
 
 class Sinker {
  public:
@@ -53,7 +55,8 @@ class Sinker {
     for (uint32_t index = code.size(); index-- > 0;) {
       const Instruction& instruction = code[index];
       uint32_t& space_limit = next_write[static_cast<size_t>(instruction.message.space)];
-      const uint32_t place = place_of(instruction, index, instruction.message.effect == Effect::Read ? space_limit : end);
+      const uint32_t place =
+          place_of(instruction, index, instruction.message.effect == Effect::Read ? space_limit : end);
       places.emplace_back(place, index);
       if (instruction.message.effect == Effect::Write) {
         space_limit = index;
@@ -86,7 +89,8 @@ class Sinker {
     }
     unsigned kept = 0;
     for (const Operand& operand : instruction.operands) {
-      if (!operand.is_value() || lives_[operand.value].crosses_blocks || lives_[operand.value].last_use >= place) continue;
+      if (!operand.is_value() || lives_[operand.value].crosses_blocks || lives_[operand.value].last_use >= place)
+        continue;
       kept += weight(function_.values[operand.value]);
     }
     return kept <= saved ? place : index;

@@ -37,7 +37,8 @@ std::vector<uint32_t> pressure(const Function& function, const Occupancy& occupa
     }
   }
   std::partial_sum(set_aside.begin(), set_aside.end(), set_aside.begin());
-  at_position[0] += std::ranges::max(set_aside) + (bank_count(simd_width) - 1) * 2 * local_id_dimensions(function) * hw::kRegisterBytes;
+  at_position[0] += std::ranges::max(set_aside) +
+                    (bank_count(simd_width) - 1) * 2 * local_id_dimensions(function) * hw::kRegisterBytes;
   std::partial_sum(at_position.begin(), at_position.end(), at_position.begin());
 
   std::vector<uint32_t> bytes;

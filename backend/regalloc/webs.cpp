@@ -239,7 +239,8 @@ void remove_idle_moves(Function& function) {
         names[instruction.result()] = names[instruction.operands[0].value];
         return true;
       }
-      if (instruction.opcode != Opcode::Mov || !instruction.operands[0].is_immediate() || instruction.operands[0].type != instruction.type) {
+      if (instruction.opcode != Opcode::Mov || !instruction.operands[0].is_immediate() ||
+          instruction.operands[0].type != instruction.type) {
         for (const Value result : instruction.results) constants.erase(function.values[result].web);
         return false;
       }
