@@ -162,10 +162,11 @@ class Legalizer {
     }
   }
 
-  // In Align16 only a dword can be replicated, and the write mask selects dwords.
+  // In Align16 only a dword can be replicated, and the write mask selects dwords. In Align1 the destination
+  // is aligned to a qword.
   void legalize_mad(Builder& builder, Instruction& mad) {
     const bool uniform = function_.is_uniform(mad);
-    if (uniform && mad.type == Type::HF) function_.values[mad.result()].bytes = 16;
+    if (uniform && (mad.type == Type::HF || !platform_.has_align16)) function_.values[mad.result()].bytes = 16;
     for (Operand& operand : mad.operands) {
       if (uniform || mad.type != Type::DF || !function_.is_uniform(operand)) {
         to_register(builder, operand);
