@@ -48,6 +48,7 @@ class GuardedBranches final : public Branches {
             isa::Predicate::Normal;
       }
       assembler_.place(first_body_label_);
+      body_start_ = assembler_.program.size();
     } else {
       assembler_.place(index);
     }
@@ -57,7 +58,9 @@ class GuardedBranches final : public Branches {
     const mir::Block& block = function_.blocks[index];
     if (block.successors.empty()) return;
     const auto [near, far] = std::ranges::minmax(block.successors);
-    if (mir::ends_in_divergent_branch(function_, block) || (near <= index && !is_jump(index, near))) {
+    const bool divergent = mir::ends_in_divergent_branch(function_, block);
+    const bool lanes_repeat = near <= index && (divergent || !is_jump(index, near));
+    if (divergent || lanes_repeat) {
       for (const BlockIndex successor : block.successors) send_lanes(index, successor);
     } else {
       if (near != far) take_edge(index, near <= index ? near : far, true);
@@ -65,11 +68,16 @@ class GuardedBranches final : public Branches {
     }
     if (!starts_region(index + 1) || !is_guarded(index)) return;
 
+    if (assembler_.program.size() == body_start_) {
+      assembler_.remove_last_branch();
+      assembler_.program.pop_back();
+      return;
+    }
     assembler_.place(end_label_);
     const Label next = assembler_.new_label();
     assembler_.branch(isa::Opcode::Endif, assembler_.all_lanes(), next);
     assembler_.place(next);
-    if (near <= index && !is_jump(index, near)) repeat_if_any_lane_asks(index, near);
+    if (lanes_repeat) repeat_if_any_lane_asks(index, near);
   }
 
  private:
@@ -96,7 +104,8 @@ class GuardedBranches final : public Branches {
         regions_[index] = regions_[index - 1] + starts[index];
       }
       for (const mir::Loop& loop : function_.loops) {
-        const bool is_plain = regions_[loop.header] == regions_[loop.latch];
+        const bool is_plain = regions_[loop.header] == regions_[loop.latch] &&
+                              !mir::ends_in_divergent_branch(function_, function_.blocks[loop.latch]);
         if (is_plain || (starts[loop.header] && starts[loop.latch + 1])) continue;
         changed = starts[loop.header] = starts[loop.latch + 1] = true;
       }
@@ -151,6 +160,7 @@ class GuardedBranches final : public Branches {
   std::vector<uint32_t> regions_;  // Of each block.
   Label first_body_label_ = 0;     // Of the current region.
   Label end_label_ = 0;
+  size_t body_start_ = 0;
 };
 
 }  // namespace
