@@ -95,8 +95,8 @@ def multiply_add_chain(x: Array, y: Array, steps: int) -> Array:
 @workload(2048)
 def clpeak_float(bench: Bench, n: int) -> None:
     out = np.ones(n, np.float32)
-    expected = multiply_add_chain(np.full(n, -1.001), np.arange(n) % 64, 1024)
-    check(bench.run(bench.kernel("clpeak", "compute_sp_v1"), (n,), (64,), out, out, -1.001), expected)
+    expected = multiply_add_chain(np.full(n, -1.0001), np.arange(n) % 64, 1024)
+    check(bench.run(bench.kernel("clpeak", "compute_sp_v1"), (n,), (64,), out, out, -1.0001), expected)
 
 
 @workload(2048)

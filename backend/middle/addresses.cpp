@@ -91,7 +91,7 @@ class AddressShaper {
   struct Family {
     std::set<Terms> displacements;
     std::set<uint32_t> constants;
-    std::optional<Terms> origin;
+    Terms common;  // To all the displacements.
     Value* counter = nullptr;
     Value* core = nullptr;  // The latest copy of what they share.
     std::map<Terms, Value*> bases;
@@ -193,7 +193,12 @@ class AddressShaper {
     family.constants.insert(address.constant);
     if (family.displacements.insert(address.displacement).second) {
       address.previous = std::exchange(family.latest, address.displacement);
-      if (family.displacements.size() > 1) ++family.strides[difference(address.displacement, address.previous)];
+      if (family.displacements.size() == 1) {
+        family.common = address.displacement;
+      } else {
+        std::erase_if(family.common, [&](const Term& term) { return !is_contained(address.displacement, term); });
+        ++family.strides[difference(address.displacement, address.previous)];
+      }
     }
     return address;
   }
@@ -216,6 +221,10 @@ class AddressShaper {
   }
 
   Value* emit_with_common_scale(ArrayRef<Term> terms) {
+    if (const Term& only = terms.front();
+        terms.size() == 1 && only.factor && !variance_.is_varying(values_[only.factor])) {
+      return builder_.CreateMul(values_[only.value], times(values_[only.factor], only.scale));
+    }
     const auto signed_scale = [](const Term& term) { return int64_t{static_cast<int32_t>(term.scale)}; };
     int64_t common = 0;
     for (const Term& term : terms) common = std::gcd(common, signed_scale(term));
@@ -297,10 +306,9 @@ class AddressShaper {
     const bool changes = !all_of(address.core, [&](const Term& term) { return is_invariant(term); });
     if (is_alone && !changes) return;
 
-    // The core takes in the family's first displacement and, in a loop, its lowest constant.
-    if (!family.origin) family.origin = address.displacement;
+    // The core takes in what all the displacements share and, in a loop, the lowest constant.
     Terms core = address.core;
-    append_range(core, *family.origin);
+    append_range(core, family.common);
     const uint32_t shared_constant = changes ? *family.constants.begin() : 0;
 
     if (changes && !family.counter && forest_.dominators.dominates(access.getParent(), loop_->getLoopLatch())) {
@@ -314,7 +322,7 @@ class AddressShaper {
       const Terms stride = difference(address.displacement, address.previous);
       Value* previous = family.strides[stride] > 1 ? family.bases[address.previous] : nullptr;
       base = is_available(previous, access) ? plus(previous, emit(stride))
-                                            : plus(family.core, emit(difference(address.displacement, *family.origin)));
+                                            : plus(family.core, emit(difference(address.displacement, family.common)));
     }
     access.setArgOperand(kAddressOperand, plus(base, builder_.getInt32(address.constant - shared_constant)));
   }

@@ -79,6 +79,21 @@ class Reassociator {
   unsigned position_ = 0;
 };
 
+// (x * u) << c becomes x * (u << c).
+void scale_uniform_factor(BinaryOperator& shift, const Variance& variance) {
+  auto* product = dyn_cast<BinaryOperator>(shift.getOperand(0));
+  if (!product || product->getOpcode() != Instruction::Mul || !product->hasOneUse() || !variance.is_varying(product) ||
+      bit_size(product) != 32 || !isa<Constant>(shift.getOperand(1))) {
+    return;
+  }
+  for (Use& factor : product->operands()) {
+    if (variance.is_varying(factor)) continue;
+    factor.set(Builder(product).CreateShl(factor, shift.getOperand(1)));
+    product->dropPoisonGeneratingFlags();
+    return replace(shift, product);
+  }
+}
+
 }  // namespace
 
 void reassociate(Function& function, const LoopForest& forest) {
@@ -86,8 +101,9 @@ void reassociate(Function& function, const LoopForest& forest) {
   Reassociator reassociator(forest, variance);
   for (Instruction* instruction : instructions_in_order(function)) {
     auto* node = dyn_cast<BinaryOperator>(instruction);
-    if (node && node->getType()->isIntegerTy() && bit_size(node) > 1 && node->isAssociative())
-      reassociator.visit(*node);
+    if (!node || !node->getType()->isIntegerTy() || bit_size(node) == 1) continue;
+    if (node->isAssociative()) reassociator.visit(*node);
+    if (node->getOpcode() == Instruction::Shl) scale_uniform_factor(*node, variance);
   }
 }
 

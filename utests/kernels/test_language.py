@@ -171,6 +171,7 @@ def test_one_buffer_passed_twice_aliases(gpu, options):
     assert data.tolist() == [5, 6, 6]
 
 
+@pytest.mark.filterwarnings("ignore:.*approaches the limit")
 def test_more_buffers_than_the_binding_table_holds(results):
     buffers = [np.array([i], np.int32) for i in range(250)]
     parameters = "".join(f", global int* b{i}" for i in range(250))
