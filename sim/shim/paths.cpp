@@ -28,9 +28,32 @@
 namespace cruller::sim::shim {
 namespace {
 
-constexpr std::string_view kFolders[] = {"/dev/dri", "/sys/class/drm", "/sys/bus/pci/devices",
-                                         "/sys/devices/pci0000:00/0000:00:02.0"};
+#define PCI_DEVICE "/sys/devices/pci0000:00/0000:00:02.0"
+
+constexpr std::string_view kFolders[] = {"/dev/dri", "/sys/class/drm", "/sys/bus/pci/devices", PCI_DEVICE};
 constexpr std::string_view kCharacterDevices = "/sys/dev/char/226:";
+
+struct Link {
+  std::string_view path;
+  std::string_view target;
+};
+
+// Real links would form cycles, and trap whatever copies the tree. A link here may lead to one below it.
+constexpr Link kLinks[] = {
+    {"/dev/dri/by-path/pci-0000:00:02.0-render", "/dev/dri/renderD128"},
+    {"/sys/dev/char/226:128", PCI_DEVICE "/drm/renderD128"},
+    {"/sys/class/drm/renderD128", PCI_DEVICE "/drm/renderD128"},
+    {"/sys/class/drm/card0", PCI_DEVICE "/drm/card0"},
+    {"/sys/bus/pci/devices/0000:00:02.0", PCI_DEVICE},
+    {PCI_DEVICE "/drm/renderD128/device", PCI_DEVICE},
+    {PCI_DEVICE "/drm/card0/device", PCI_DEVICE},
+    {PCI_DEVICE "/subsystem", "/sys/bus/pci"},
+    {PCI_DEVICE "/driver", "/sys/bus/pci/drivers/i915"},
+};
+
+bool is_under(std::string_view path, std::string_view folder) {
+  return path.starts_with(folder) && (path.size() == folder.size() || path[folder.size()] == '/');
+}
 
 const std::string& sysroot() {
   static const std::string* const root = [] {
@@ -49,11 +72,19 @@ class Path {
   explicit Path(const char* path) : original_(path) {
     if (path == nullptr) return;
     const std::string_view text = path;
-    const auto holds = [&](std::string_view folder) {
-      return text.starts_with(folder) && (text.size() == folder.size() || text[folder.size()] == '/');
-    };
-    if (std::ranges::any_of(kFolders, holds) || text.starts_with(kCharacterDevices)) redirected_ = sysroot() + path;
+    const auto holds = [&](std::string_view folder) { return is_under(text, folder); };
+    if (std::ranges::none_of(kFolders, holds) && !text.starts_with(kCharacterDevices)) return;
+    redirected_ = text;
+    for (const Link& link : kLinks) {
+      if (!is_under(redirected_, link.path)) continue;
+      if (link_ == nullptr && redirected_ == link.path) link_ = &link;
+      redirected_.replace(0, link.path.size(), link.target);
+    }
+    redirected_.insert(0, sysroot());
   }
+
+  // Null unless the path names a link.
+  const Link* link() const { return link_; }
 
   operator const char*() const { return redirected_.empty() ? original_ : redirected_.c_str(); }
 
@@ -65,11 +96,12 @@ class Path {
   }
 
   bool is_node() const { return resolve() == "/dev/dri/renderD128"; }
-  bool is_pci_id() const { return resolve() == "/sys/devices/pci0000:00/0000:00:02.0/device"; }
+  bool is_pci_id() const { return resolve() == PCI_DEVICE "/device"; }
 
  private:
   const char* original_;
   std::string redirected_;
+  const Link* link_ = nullptr;
 };
 
 int open_pci_id() {
@@ -149,7 +181,9 @@ CRULLER_INTERPOSE int faccessat(int folder, const char* name, int mode, int flag
 }
 
 CRULLER_INTERPOSE ssize_t readlink(const char* name, char* target, size_t size) noexcept {
-  return CRULLER_NEXT(readlink)(Path(name), target, size);
+  const Path path(name);
+  if (path.link() == nullptr) return CRULLER_NEXT(readlink)(path, target, size);
+  return static_cast<ssize_t>(path.link()->target.copy(target, size));
 }
 
 CRULLER_INTERPOSE ssize_t getxattr(const char* name, const char* key, void* value, size_t size) noexcept {

@@ -40,7 +40,7 @@ def test_output_arguments_and_status_pass_through(simulate):
     assert simulate("--", "sh", "-c", "kill -TERM $$").returncode == -signal.SIGTERM
 
 
-@pytest.mark.parametrize("options, pci_id", [([], "0x1912"), (["--gpu", "hsw"], "0x0412"), (["--gpu=0x3e92"], "0x3e92")])
+@pytest.mark.parametrize("options, pci_id", [([], "0x1912"), (["--gpu=hsw"], "0x0412"), (["--gpu=0x3e92"], "0x3e92")])
 def test_children_see_the_chosen_gpu_and_no_other(simulate, options, pci_id):
     script = f"cat {PCI_ID}; ls /sys/bus/pci/devices; ls /dev/dri; stat -c '%F %t:%T' /dev/dri/renderD128"
     done = simulate(*options, "--", "env", "LC_ALL=C", "sh", "-c", script)
@@ -74,7 +74,7 @@ def test_a_tree_works_wherever_it_is_put(simulate, cruller, build_dir, tmp_path)
     (library,) = build_dir.glob("lib*/**/libcruller-simulator.so")
     prefix = tmp_path / "my trée"
     private = prefix / library.parent.relative_to(build_dir)
-    shutil.copytree(library.parent / "sysroot", private / "sysroot", symlinks=True)
+    shutil.copytree(library.parent / "sysroot", private / "sysroot")
     shutil.copy(library, private)
     (prefix / "bin").mkdir()
     done = simulate("--", "cat", PCI_ID, command=shutil.copy(cruller, prefix / "bin"))
