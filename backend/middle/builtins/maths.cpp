@@ -53,15 +53,15 @@ Expr native_tan(Expr x) {
   return fast_divide(sine, native_cos(x));
 }
 
-// base^x is 2^t times a factor close to one, which makes up for the rounding of t.
-Expr exponential(Expr x, double ln_base) {
-  const double log_of_two = ln2 / ln_base;
-  const double head = static_cast<float>(log_of_two);
-  const Expr t = x * (1 / log_of_two);
-  const Expr power = native_exp2(t);
-  const Expr residual = fma(t, head - log_of_two, fma(t, -head, x));
-  const Expr corrected = fma(power, ln_base == 1 ? residual : residual * ln_base, power);
-  return select(is_nan(corrected), power, corrected);
+// base^x is 2^n times 2^f. With f within 1/2 of zero, its rounding adds little to the hardware's error.
+Expr exponential(Expr x, double log2_base) {
+  // Both parts are positive, so that an infinity stays one.
+  const double head = std::floor(log2_base * 0x1p22) * 0x1p-22;
+  // Adding this rounds to an integer, and leaves the biased exponent of 2^(n - 1) in the low bits.
+  constexpr double kRounder = 0x1.8p23 + 126;
+  const Expr rounded = clamp(fma(x, head, kRounder), kRounder - 125, kRounder + 128);
+  const Expr power = native_exp2(fma(x, log2_base - head, fma(x, head, -(rounded - kRounder))));
+  return (power + power) * (rounded.bits() << 23).as(kFloat);
 }
 
 // libclc's erfc flushes denormals. By then the asymptotic series is good enough.
@@ -69,7 +69,7 @@ Expr erfc(Expr x) {
   const Expr square = x * x;
   const Expr u = 1 / square;
   const Expr series = mad(mad(mad(mad(u, 105.0 / 16, -15.0 / 8), u, 0.75), u, -0.5), u, 1) / x;
-  const Expr root = exponential(square * -0.5, 1);
+  const Expr root = exponential(square * -0.5, log2e);
   const Expr tail = fma(series, fma(-x, x, square), series) * std::numbers::inv_sqrtpi * root * root;
   return select((x > 9) & (x < 11), tail, call_library("erfc", {x}));
 }
@@ -206,9 +206,9 @@ constexpr Builtin kMaths[] = {
     {"erf", "F", through_origin},
     {"erfc", "s", erfc},
     {"erfc", "F", from_library},
-    {"exp", "S", [](Expr x) { return exponential(x, 1); }},
+    {"exp", "S", [](Expr x) { return exponential(x, log2e); }},
     {"exp", "f", from_library},
-    {"exp10", "S", [](Expr x) { return exponential(x, ln10); }},
+    {"exp10", "S", [](Expr x) { return exponential(x, ln10 / ln2); }},
     {"exp10", "f", from_library},
     {"exp2", "S", native_exp2},
     {"exp2", "f", from_library},
