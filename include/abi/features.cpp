@@ -29,6 +29,19 @@ constexpr Row kExtensions[] = {
     {{"cl_khr_global_int32_extended_atomics"}},
     {{"cl_khr_local_int32_base_atomics"}},
     {{"cl_khr_local_int32_extended_atomics"}},
+    {{"cl_khr_int64_base_atomics"}, &hw::Platform::has_a64_messages},
+    {{"cl_khr_int64_extended_atomics"}, &hw::Platform::has_a64_messages},
+    {{"cl_khr_fp16"}, &hw::Platform::has_fp16},
+    {{"cl_khr_fp64"}, &hw::Platform::has_fp64},
+    {{"cl_khr_extended_bit_ops"}},
+    {{"cl_khr_subgroups"}},
+    {{"cl_khr_subgroup_ballot"}},
+    {{"cl_khr_subgroup_extended_types"}},
+    {{"cl_khr_subgroup_non_uniform_vote"}},
+    {{"cl_khr_subgroup_rotate"}},
+    {{"cl_khr_subgroup_shuffle"}},
+    {{"cl_khr_subgroup_shuffle_relative"}},
+    {{"cl_intel_required_subgroup_size"}},
 };
 
 constexpr Row kLanguageFeatures[] = {
@@ -36,8 +49,14 @@ constexpr Row kLanguageFeatures[] = {
     {{"__opencl_c_3d_image_writes", 3}},
     {{"__opencl_c_read_write_images", 3}},
     {{"__opencl_c_int64", 3}},
+    {{"__opencl_c_fp64", 3}, &hw::Platform::has_fp64},
+    {{"__opencl_c_atomic_order_acq_rel", 3}},
+    {{"__opencl_c_atomic_order_seq_cst", 3}},
+    {{"__opencl_c_atomic_scope_device", 3}},
     {{"__opencl_c_generic_address_space", 3}},
     {{"__opencl_c_program_scope_global_variables", 3}},
+    {{"__opencl_c_subgroups", 3}},
+    {{"__opencl_c_work_group_collective_functions", 3}},
 };
 
 bool applies(const Row& row, const hw::Platform& platform) { return !row.needs || platform.*row.needs; }

@@ -62,8 +62,8 @@ struct Resolution {
 };
 
 Resolution resolve(Signature signature) {
-  const Builtin* precise =
-      find({maths_builtins(), integer_builtins(), vector_builtins(), memory_builtins()}, signature);
+  const Builtin* precise = find(
+      {maths_builtins(), integer_builtins(), vector_builtins(), memory_builtins(), sub_group_builtins()}, signature);
   const Builtin* relaxed = find({relaxed_maths_builtins()}, signature);
   return {std::move(signature), precise, relaxed ? relaxed : precise};
 }

@@ -236,6 +236,18 @@ Expr each_lane(std::span<const Expr> operands, const std::function<Expr(std::spa
   });
 }
 
+Expr constant(llvm::IRBuilderBase& builder, unsigned number) { return {builder, builder.getInt32(number), false}; }
+
+Expr thread_query(llvm::IRBuilderBase& builder, Intrinsic intrinsic, std::initializer_list<Expr> operands) {
+  return {builder, call(builder, intrinsic, builder.getInt32Ty(), values_of(operands)), false};
+}
+
+Expr work_item_query(llvm::IRBuilderBase& builder, std::string_view name, std::optional<unsigned> dimension) {
+  const Expr operand = constant(builder, dimension.value_or(0));
+  const std::string symbol = "_Z" + std::to_string(name.size()).append(name) + (dimension ? "j" : "v");
+  return call_function(builder, symbol, builder.getInt64Ty(), std::span(&operand, dimension ? 1 : 0)).to(kUint);
+}
+
 Expr hardware(Intrinsic intrinsic, std::initializer_list<Expr> operands) {
   return each_lane(operands, [&](std::span<const Expr> scalars) {
     const Expr& first = scalars[0];
@@ -244,18 +256,24 @@ Expr hardware(Intrinsic intrinsic, std::initializer_list<Expr> operands) {
 }
 
 Expr library(std::string_view name, std::span<const Expr> operands) {
-  llvm::IRBuilderBase& builder = operands[0].builder();
-  std::string symbol = "_Z" + std::to_string(name.size()).append(name);
-  llvm::SmallVector<llvm::Type*, 3> types;
-  for (const Expr& operand : operands) {
-    symbol += mangle(operand.element().kind, operand.element().bits);
-    types.push_back(operand.value()->getType()->getScalarType());
-  }
-  const llvm::FunctionCallee callee = builder.GetInsertBlock()->getModule()->getOrInsertFunction(
-      std::string(kLibraryPrefix) + symbol, llvm::FunctionType::get(types[0], types, false));
+  std::string symbol = std::string(kLibraryPrefix) + "_Z" + std::to_string(name.size()).append(name);
+  for (const Expr& operand : operands) symbol += mangle(operand.element().kind, operand.element().bits);
   return each_lane(operands, [&](std::span<const Expr> scalars) {
-    return scalars[0].with(builder.CreateCall(callee, values_of(scalars)));
+    return call_function(scalars[0].builder(), symbol, scalars[0].value()->getType(), scalars);
   });
+}
+
+Expr call_function(llvm::IRBuilderBase& builder, std::string_view symbol, llvm::Type* result,
+                   std::span<const Expr> operands) {
+  llvm::SmallVector<llvm::Type*, 5> types;
+  for (const Expr& operand : operands) types.push_back(operand.value()->getType());
+  llvm::FunctionCallee callee =
+      builder.GetInsertBlock()->getModule()->getOrInsertFunction(symbol, llvm::FunctionType::get(result, types, false));
+  auto* function = llvm::cast<llvm::Function>(callee.getCallee());
+  if (!symbol.starts_with(kLibraryPrefix)) function->setCallingConv(llvm::CallingConv::SPIR_FUNC);
+  llvm::CallInst* site = builder.CreateCall(callee, values_of(operands));
+  site->setCallingConv(function->getCallingConv());
+  return {builder, site};
 }
 
 }  // namespace cruller::middle::builtins

@@ -8,6 +8,7 @@
 #include <cstdint>
 #include <functional>
 #include <initializer_list>
+#include <optional>
 #include <span>
 #include <string_view>
 #include <variant>
@@ -143,6 +144,15 @@ Expr store(Expr pointer, Expr value);  // Gives the value.
 Expr build_vector(unsigned lanes, const std::function<Expr(unsigned)>& make_lane);
 // Applies a function of scalars to each lane of the operands.
 Expr each_lane(std::span<const Expr> operands, const std::function<Expr(std::span<const Expr>)>& function);
+
+// Declares the function if need be.
+Expr call_function(llvm::IRBuilderBase& builder, std::string_view symbol, llvm::Type* result,
+                   std::span<const Expr> operands);
+
+// These give a uint.
+Expr constant(llvm::IRBuilderBase& builder, unsigned number);
+Expr thread_query(llvm::IRBuilderBase& builder, Intrinsic intrinsic, std::initializer_list<Expr> operands = {});
+Expr work_item_query(llvm::IRBuilderBase& builder, std::string_view name, std::optional<unsigned> dimension = {});
 
 // These work lane by lane, and return the type of the first operand.
 Expr hardware(Intrinsic intrinsic, std::initializer_list<Expr> operands);

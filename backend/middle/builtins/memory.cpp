@@ -110,9 +110,8 @@ AtomicRMWInst::BinOp arithmetic(const Call& call, Suffixes& suffixes) {
   return *operation;
 }
 
-Expr integer(const Call& call, int number) { return {call.builder, call.builder.getInt32(number)}; }
-Expr increment(const Call& call) { return modify(call, AtomicRMWInst::Add, integer(call, 1)); }
-Expr decrement(const Call& call) { return modify(call, AtomicRMWInst::Sub, integer(call, 1)); }
+Expr increment(const Call& call) { return modify(call, AtomicRMWInst::Add, constant(call.builder, 1)); }
+Expr decrement(const Call& call) { return modify(call, AtomicRMWInst::Sub, constant(call.builder, 1)); }
 Expr old_compare_exchange(const Call& call) { return compare_exchange(call, call[1], call[2]); }
 
 Expr old_arithmetic(const Call& call) {
@@ -131,7 +130,8 @@ Expr exchange(const Call& call, Expr value, size_t order_index) {
 }
 
 Expr atomic_load(const Call& call) {
-  return ordered(call, memory_order(call, 1), [&] { return modify(call, AtomicRMWInst::Or, integer(call, 0)); });
+  return ordered(call, memory_order(call, 1),
+                 [&] { return modify(call, AtomicRMWInst::Or, constant(call.builder, 0)); });
 }
 
 Expr atomic_compare_exchange(const Call& call) {
@@ -150,17 +150,9 @@ Expr atomic_compare_exchange(const Call& call) {
 
 // Calls a function of kernels/builtins/work_group.cl.
 Expr call_helper(const Call& call, const std::string& name, llvm::Type* result, llvm::ArrayRef<Expr> operands) {
-  llvm::SmallVector<llvm::Value*> values;
-  llvm::SmallVector<llvm::Type*> types;
-  for (const Expr& operand : operands) {
-    values.push_back(operand.value());
-    types.push_back(operand.value()->getType());
-  }
-  const llvm::FunctionCallee callee = call.builder.GetInsertBlock()->getModule()->getOrInsertFunction(
-      std::string(kLibraryPrefix) + name, llvm::FunctionType::get(result, types, false));
-  llvm::CallInst* site = call.builder.CreateCall(callee, values);
-  site->setConvergent();
-  return {call.builder, site};
+  const Expr site = call_function(call.builder, std::string(kLibraryPrefix) + name, result, operands);
+  llvm::cast<llvm::CallInst>(site.value())->setConvergent();
+  return site;
 }
 
 // Each work-item copies its share at once, and waiting is a barrier.
@@ -193,28 +185,28 @@ Expr scratch(const Call& call) {
 // Narrow types go through the library as 32-bit ones.
 Expr promoted(Expr x) { return x.to({x.element().kind, std::max(x.element().bits, 32U)}); }
 
-enum Scan : uint8_t { kReduce, kInclusive, kExclusive };  // As in work_group.cl.
-
-Expr scan(const Call& call, Expr x, std::string_view operation, Scan kind) {
+Expr scan(const Call& call, Expr x, std::string_view operation, ScanKind kind) {
   const Expr wide = promoted(x);
   const std::string name =
       "scan_" + std::string(operation) + "_" + std::string(mangle(x.element().kind, wide.element().bits));
-  return call_helper(call, name, wide.value()->getType(), {wide, integer(call, kind), scratch(call)}).to(x.element());
+  return call_helper(call, name, wide.value()->getType(),
+                     {wide, constant(call.builder, static_cast<unsigned>(kind)), scratch(call)})
+      .to(x.element());
 }
 
 Expr named_scan(const Call& call) {
   Suffixes suffixes(call.signature.name, "work_group_");
-  const auto kind =
-      suffixes.one_of<Scan>({{"reduce_", kReduce}, {"scan_inclusive_", kInclusive}, {"scan_exclusive_", kExclusive}});
-  const auto operation = suffixes.one_of<std::string_view>({{"add", "add"}, {"min", "min"}, {"max", "max"}});
-  if (!kind || !operation || !suffixes.empty()) reject(call);
-  return scan(call, call[0], *operation, *kind);
+  const std::optional<Scan> wanted = suffixes.scan();
+  if (!wanted) reject(call);
+  return scan(call, call[0], wanted->operation, wanted->kind);
 }
 
 Expr broadcast(const Call& call) {
   const Element type = call[0].element();
   const Expr bits = call[0].as(type.as_unsigned()).to({TypeKind::Unsigned, 64});
-  const auto id = [&](size_t index) { return index < call.operands.size() ? call[index].to(kUint) : integer(call, 0); };
+  const auto id = [&](size_t index) {
+    return index < call.operands.size() ? call[index].to(kUint) : constant(call.builder, 0);
+  };
   const Expr result =
       call_helper(call, "broadcast", bits.value()->getType(), {bits, id(1), id(2), id(3), scratch(call)});
   return result.to(type.as_unsigned()).as(type);
@@ -235,8 +227,9 @@ constexpr Builtin kMemory[] = {
     {"atomic_compare_exchange_*", "ppn*", atomic_compare_exchange},
     {"atomic_exchange*", "pn*", [](const Call& call) { return exchange(call, call[1], 2); }},
     {"atomic_fetch_*", "pi*", fetch},
-    {"atomic_flag_clear*", "p*", [](const Call& call) { return exchange(call, integer(call, 0), 1); }},
-    {"atomic_flag_test_and_set*", "p*", [](const Call& call) { return exchange(call, integer(call, 1), 1) != 0; }},
+    {"atomic_flag_clear*", "p*", [](const Call& call) { return exchange(call, constant(call.builder, 0), 1); }},
+    {"atomic_flag_test_and_set*", "p*",
+     [](const Call& call) { return exchange(call, constant(call.builder, 1), 1) != 0; }},
     {"atomic_load*", "p*", atomic_load},
     {"atomic_store*", "pn*", [](const Call& call) { return exchange(call, call[1], 2); }},
     {"atomic_*", "pn", old_arithmetic},
@@ -246,8 +239,10 @@ constexpr Builtin kMemory[] = {
     {"prefetch", "px", [](const Call& call) { return call[0]; }},
     {"wait_group_events", "xp", [](const Call& c) { return call_helper(c, "wait", c.builder.getVoidTy(), {}); }},
 
-    {"work_group_all", "x", [](const Call& call) { return scan(call, (call[0] != 0).to(kInt), "min", kReduce); }},
-    {"work_group_any", "x", [](const Call& call) { return scan(call, (call[0] != 0).to(kInt), "max", kReduce); }},
+    {"work_group_all", "x",
+     [](const Call& call) { return scan(call, (call[0] != 0).to(kInt), "min", ScanKind::Reduce); }},
+    {"work_group_any", "x",
+     [](const Call& call) { return scan(call, (call[0] != 0).to(kInt), "max", ScanKind::Reduce); }},
     {"work_group_broadcast", "nx*", broadcast},
     {"work_group_reduce_*", "n", named_scan},
     {"work_group_scan_*", "n", named_scan},

@@ -53,6 +53,7 @@ std::span<const Builtin> relaxed_maths_builtins();  // Tried first when a call i
 std::span<const Builtin> integer_builtins();
 std::span<const Builtin> vector_builtins();
 std::span<const Builtin> memory_builtins();
+std::span<const Builtin> sub_group_builtins();
 
 // Fails the build: the program declared a function of its own with a built-in's name, and no body.
 [[noreturn]] void reject(const Call& call);

@@ -8,6 +8,13 @@
 
 namespace cruller::middle::builtins {
 
+enum class ScanKind : uint8_t { Reduce, Inclusive, Exclusive };  // As in kernels/builtins/work_group.cl.
+
+struct Scan {
+  ScanKind kind;
+  std::string_view operation;  // "add", "min" or "max"
+};
+
 // Reads the parts of a name such as convert_uchar4_sat_rte or vstorea_half8_rtz, from left to right.
 class Suffixes {
  public:
@@ -34,6 +41,15 @@ class Suffixes {
   std::optional<Rounding> rounding() {
     using enum Rounding;
     return one_of<Rounding>({{"_rte", NearestEven}, {"_rtz", TowardZero}, {"_rtp", Up}, {"_rtn", Down}});
+  }
+
+  // The whole of the rest, such as "scan_inclusive_add".
+  std::optional<Scan> scan() {
+    using enum ScanKind;
+    const auto kind =
+        one_of<ScanKind>({{"reduce_", Reduce}, {"scan_inclusive_", Inclusive}, {"scan_exclusive_", Exclusive}});
+    if (!kind || (rest_ != "add" && rest_ != "min" && rest_ != "max")) return {};
+    return Scan{*kind, std::exchange(rest_, {})};
   }
 
   template <class T>
