@@ -34,6 +34,7 @@ constexpr Row kExtensions[] = {
     {{"cl_khr_fp16"}, &hw::Platform::has_fp16},
     {{"cl_khr_fp64"}, &hw::Platform::has_fp64},
     {{"cl_khr_extended_bit_ops"}},
+    {{"cl_khr_integer_dot_product", 2}},
     {{"cl_khr_subgroups"}},
     {{"cl_khr_subgroup_ballot"}},
     {{"cl_khr_subgroup_extended_types"}},
@@ -55,6 +56,8 @@ constexpr Row kLanguageFeatures[] = {
     {{"__opencl_c_atomic_scope_device", 3}},
     {{"__opencl_c_generic_address_space", 3}},
     {{"__opencl_c_program_scope_global_variables", 3}},
+    {{"__opencl_c_integer_dot_product_input_4x8bit", 3}},
+    {{"__opencl_c_integer_dot_product_input_4x8bit_packed", 3}},
     {{"__opencl_c_subgroups", 3}},
     {{"__opencl_c_work_group_collective_functions", 3}},
 };

@@ -178,6 +178,12 @@ void reply_with_other(const Device& device, cl_device_info name, const InfoReply
     case CL_DEVICE_PARTITION_TYPE:
     case CL_DEVICE_ILS_WITH_VERSION:
     case CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION: return reply.bytes(nullptr, 0);
+    case CL_DEVICE_INTEGER_DOT_PRODUCT_CAPABILITIES_KHR:
+      return reply.value<cl_bitfield>(CL_DEVICE_INTEGER_DOT_PRODUCT_INPUT_4x8BIT_KHR |
+                                      CL_DEVICE_INTEGER_DOT_PRODUCT_INPUT_4x8BIT_PACKED_KHR);
+    case CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_8BIT_KHR:
+    case CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_4x8BIT_PACKED_KHR:
+      return reply.value<cl_device_integer_dot_product_acceleration_properties_khr>({});
     case CL_DEVICE_SUB_GROUP_SIZES_INTEL:
       if (!offers(device, "cl_intel_required_subgroup_size")) break;
       return reply.array(std::array<size_t, 3>{8, 16, 32});

@@ -1,0 +1,5 @@
+set(builtin_tests atomics conversions integer_functions maths sub_groups vector_functions)
+foreach(name IN LISTS builtin_tests)
+  cruller_pytest(builtin_${name} test_${name}.py GPU skl)
+endforeach()
+cruller_pytest(every_builtin test_every_builtin.py FULL GPU skl)
