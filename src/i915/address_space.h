@@ -2,8 +2,9 @@
 
 #include <cstdint>
 #include <map>
-#include <mutex>
 #include <optional>
+
+#include "src/support/fork.h"
 
 namespace cruller::i915 {
 
@@ -20,7 +21,7 @@ class AddressSpace {
 
  private:
   const uint64_t size_;
-  std::mutex mutex_;
+  support::ForkSafeMutex mutex_;
   std::map<uint64_t, uint64_t> taken_;  // From start to end.
   uint64_t next_ = 0;                   // Just past the last range that was not a preferred one.
 };

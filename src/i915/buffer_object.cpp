@@ -54,7 +54,7 @@ std::unique_ptr<BufferObject> BufferObject::import(Drm& drm, uint32_t handle, in
 }
 
 BufferObject::~BufferObject() {
-  if (handle_ != 0) {
+  if (handle_ != 0 && !is_inherited()) {
     drm_gem_close close{.handle = handle_};
     drm_.try_request(DRM_IOCTL_GEM_CLOSE, &close);
   }

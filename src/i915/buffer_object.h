@@ -9,6 +9,8 @@
 #include <span>
 #include <vector>
 
+#include "src/support/fork.h"
+
 namespace cruller::i915 {
 
 class Drm;
@@ -34,6 +36,7 @@ class BufferObject {
   size_t size() const { return size_; }
   std::byte* data() const { return data_; }
   uint64_t address() const { return address_; }
+  bool is_inherited() const { return origin_.is_inherited(); }
   bool is_wrapped() const { return is_wrapped_; }
   // Differs from address() only where the kernel relocates.
   uint64_t last_true_address() const { return last_true_address_.load(std::memory_order_relaxed); }
@@ -56,6 +59,7 @@ class BufferObject {
   uint32_t address_at(uint64_t offset) const;
 
   Drm& drm_;
+  support::Origin origin_;
   size_t size_;
   uint32_t handle_ = 0;
   std::byte* data_ = nullptr;

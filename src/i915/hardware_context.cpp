@@ -56,6 +56,7 @@ HardwareContext::HardwareContext(Drm& drm) : drm_(drm) {
 }
 
 HardwareContext::~HardwareContext() {
+  if (origin_.is_inherited()) return;
   drm_i915_gem_context_destroy destroy{.ctx_id = id_};
   drm_.try_request(DRM_IOCTL_I915_GEM_CONTEXT_DESTROY, &destroy);
 }

@@ -51,6 +51,7 @@ class HardwareContext {
 
  private:
   Drm& drm_;
+  support::Origin origin_;
   uint32_t id_ = 0;
 };
 

@@ -1,8 +1,9 @@
 #pragma once
 
 #include <cstdint>
-#include <mutex>
 #include <optional>
+
+#include "src/support/fork.h"
 
 namespace cruller::i915 {
 class Drm;
@@ -24,7 +25,7 @@ class GpuClock {
  private:
   const i915::Drm& drm_;
   const double ns_per_tick_;
-  std::mutex mutex_;
+  support::ForkSafeMutex mutex_;
   // One moment on both clocks.
   std::optional<uint64_t> reference_ticks_;
   uint64_t reference_ns_ = 0;

@@ -45,7 +45,7 @@ Allocation::~Allocation() {
 
 void Allocation::clear(size_t from) const {
   // Two threads may make the first use at once.
-  static constinit std::mutex mutex;
+  static auto& mutex = *new support::ForkSafeMutex;
   const std::lock_guard lock(mutex);
   if (!is_stale_.load(std::memory_order_relaxed)) return;
   // Surfaces end on a multiple of 4.
@@ -61,6 +61,7 @@ Allocation MemoryPool::allocate(size_t bytes, Use use) {
   require(bytes <= limit_bytes_, CL_MEM_OBJECT_ALLOCATION_FAILURE, "{} bytes exceed the GPU's {}", bytes, limit_bytes_);
   Allocation allocation;
   const std::lock_guard lock(mutex_);
+  if (origin_.is_inherited()) set_inheritance_aside();
   const bool fits_slab = bytes <= size_t{1} << kLargestBlockBits && use != Use::WholeObject;
   const bool is_recycled =
       fits_slab ? take_from_slab(bytes, use, allocation.block_) : take_object(bytes, allocation.block_);
@@ -181,6 +182,7 @@ void MemoryPool::give_back(const Block& block) noexcept {
   // Declared first, so that a large object is unmapped with the lock released.
   ObjectPointer object(block.slab ? nullptr : block.object);
   const std::lock_guard lock(mutex_);
+  if (block.object->is_inherited()) return;
   if (block.slab) return give_back_to_slab(block);
   if (object->is_wrapped()) return;
   const size_t size = object->size();
@@ -220,6 +222,13 @@ void MemoryPool::drop_unused() {
       return slab.blocks_in_use == 0;
     });
   }
+}
+
+// The parent goes on handing out the same free blocks.
+void MemoryPool::set_inheritance_aside() {
+  drop_unused();
+  for (std::list<Slab>& slabs : slabs_) inherited_slabs_.splice(inherited_slabs_.end(), slabs);
+  origin_ = {};
 }
 
 void MemoryPool::trim() {

@@ -10,7 +10,6 @@
 #include <list>
 #include <map>
 #include <memory>
-#include <mutex>
 #include <optional>
 #include <vector>
 
@@ -73,10 +72,13 @@ class MemoryPool {
   void give_back_to_slab(const Block& block);
   void drop_oldest_spare();
   void drop_unused();
+  void set_inheritance_aside();
 
   i915::Drm& drm_;
   const uint64_t limit_bytes_;
-  std::mutex mutex_;
+  support::ForkSafeMutex mutex_;
+  support::Origin origin_;
+  std::list<Slab> inherited_slabs_;
   std::array<std::list<Slab>, 2 * kSizesForEachUse> slabs_;  // In each list, full slabs come last.
   std::vector<ObjectPointer> spares_;                        // Oldest first.
   // By handle: the kernel gives the same one each time that a dma-buf is imported, and does not count them.

@@ -1,16 +1,17 @@
 #include "src/runtime/object.h"
 
 #include <array>
-#include <mutex>
+
+#include "src/support/fork.h"
 
 namespace cruller::runtime {
 namespace {
 
+constinit const void* dispatch_table = nullptr;
+
 // Slots come in chunks, each twice as large as the one before, so a handle is checked against few ranges.
 class HandleTable {
  public:
-  void set_dispatch(const void* table) { dispatch_ = table; }
-
   bool contains(const void* handle) const {
     for (unsigned chunk = 0; chunk < chunks_.size(); ++chunk) {
       const HandleSlot* first = chunks_[chunk].load(std::memory_order_acquire);
@@ -28,7 +29,7 @@ class HandleTable {
       return std::exchange(oldest_free_, oldest_free_->next_free);
     }
     if (unused_ == unused_end_) add_chunk();
-    unused_->dispatch = dispatch_;
+    unused_->dispatch = dispatch_table;
     return unused_++;
   }
 
@@ -51,9 +52,8 @@ class HandleTable {
     chunk.store(unused_, std::memory_order_release);
   }
 
-  const void* dispatch_ = nullptr;
   std::array<std::atomic<HandleSlot*>, 22> chunks_{};
-  std::mutex mutex_;
+  support::ForkSafeMutex mutex_;
   unsigned chunk_count_ = 0;
   HandleSlot* unused_ = nullptr;
   HandleSlot* unused_end_ = nullptr;
@@ -62,12 +62,12 @@ class HandleTable {
   size_t free_count_ = 0;
 };
 
-// It has no destructor to run, so handles stay good while the process exits.
-constinit HandleTable table;
+// Never destroyed, so handles stay good while the process exits.
+HandleTable& table = *new HandleTable;
 
 }  // namespace
 
-void set_dispatch_table(const void* dispatch) { table.set_dispatch(dispatch); }
+void set_dispatch_table(const void* dispatch) { dispatch_table = dispatch; }
 
 Object* find_object(const void* handle, ObjectKind kind) {
   if (!table.contains(handle)) return nullptr;

@@ -249,6 +249,7 @@ void Scheduler::finish(Queue& queue) {
 }
 
 void Scheduler::flush() noexcept {
+  if (origin_.is_inherited()) return;
   const Lock lock(*this);
   while (open_) {
     submit();
@@ -269,7 +270,7 @@ void Scheduler::report_fault(Queue& queue) {
 }
 
 bool Scheduler::is_busy_on_gpu(const Queue& queue) {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(*this);
   return queue.newest_ && !needs_host(queue.newest_->command_.get());
 }
 

@@ -17,7 +17,9 @@
 #include <thread>
 #include <vector>
 
+#include "src/runtime/error.h"
 #include "src/runtime/event.h"
+#include "src/support/fork.h"
 
 namespace cruller::i915 {
 class HardwareContext;
@@ -90,6 +92,7 @@ class Scheduler : public std::enable_shared_from_this<Scheduler> {
   void deliver_messages() noexcept;
 
   Device& device_;
+  const support::Origin origin_;
   const bool is_traced_;
   std::mutex mutex_;
   std::condition_variable progress_;  // An event has ended.
@@ -130,7 +133,11 @@ class Scheduler : public std::enable_shared_from_this<Scheduler> {
 // Holds the scheduler's mutex, and on letting go does what must not be done under it.
 class Scheduler::Lock {
  public:
-  explicit Lock(Scheduler& scheduler) : scheduler_(scheduler), lock_(scheduler.mutex_) {}
+  explicit Lock(Scheduler& scheduler) : scheduler_(scheduler), lock_(scheduler.mutex_, std::defer_lock) {
+    require(!scheduler.origin_.is_inherited(), CL_OUT_OF_RESOURCES,
+            "the context belongs to the process that this one was forked from; create a new one");
+    lock_.lock();
+  }
   Lock(const Lock&) = delete;
   Lock& operator=(const Lock&) = delete;
   ~Lock() {

@@ -55,6 +55,8 @@ void Scheduler::wake_thread(bool at_once) noexcept {
 }
 
 void Scheduler::stop() noexcept {
+  // The thread is in another process, and its reference keeps this object from being destroyed.
+  if (origin_.is_inherited()) return;
   {
     const std::lock_guard lock(mutex_);
     is_stopping_ = true;

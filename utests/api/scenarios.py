@@ -166,6 +166,29 @@ def exit_with_work_in_flight():
     d.run(program, "add", 1, buffer, I32(1), waits=[d.user_event()])
 
 
+def forked_child():
+    d = Device()
+    assert typical_results(d) == list(range(11100, 11164))
+    kept, program = d.buffer(array(I32, [5])), d.build(ADD)
+    for size in (4, 1 << 20):
+        d.call("clReleaseMemObject", d.empty(size))
+    reading, writing = os.pipe()
+    if (child := os.fork()) == 0:
+        assert d.status("clEnqueueBarrier", d.queue) == CL.OUT_OF_RESOURCES
+        for kind, handle in (("MemObject", kept), ("CommandQueue", d.queue), ("Context", d.context)):
+            d.call(f"clRelease{kind}", handle)
+        os.read(reading, 1)
+        own = Device()
+        for size in (4, 4, 1 << 20):
+            own.buffer((U8 * size)(9))
+        os._exit(typical_results(own) != list(range(11100, 11164)))
+    recycled = [d.buffer((U8 * size)(1)) for size in (4, 1 << 20)]
+    os.write(writing, b"x")
+    assert os.waitpid(child, 0)[1] == 0
+    d.run(program, "add", 1, kept, I32(1))
+    assert [d.read(buffer, I32, 1)[0] for buffer in (kept, *recycled)] == [6, 1, 1]
+
+
 def no_device():
     descriptors = os.listdir("/proc/self/fd")
     try:

@@ -47,5 +47,9 @@ def test_waiting_does_not_spin(scenario):
     scenario("waiting_sleeps", CRULLER_SIM_DELAY_MS=500)
 
 
+def test_a_forked_child_leaves_its_parent_alone(scenario):
+    scenario("forked_child")
+
+
 def test_exit_with_work_in_flight(scenario):
     assert scenario("exit_with_work_in_flight", CRULLER_SIM_DELAY_MS=50).stderr == ""
