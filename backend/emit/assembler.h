@@ -99,6 +99,8 @@ void emit_shuffle(Assembler& assembler, const mir::Instruction& instruction);
 void emit_ballot(Assembler& assembler, const mir::Instruction& instruction);
 
 // messages.cpp
+void emit_dword_steps(Assembler& assembler, const mir::Instruction& instruction);
+void emit_add_to_each(Assembler& assembler, const mir::Instruction& instruction);
 void emit_header(Assembler& assembler, const mir::Instruction& instruction);
 void emit_send(Assembler& assembler, const mir::Instruction& instruction);
 void emit_barrier(Assembler& assembler, const mir::Instruction& instruction);

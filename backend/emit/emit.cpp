@@ -75,6 +75,8 @@ void emit_instruction(Assembler& assembler, const mir::Instruction& instruction)
     case Opcode::Shuffle: return emit_shuffle(assembler, instruction);
     case Opcode::Ballot: return emit_ballot(assembler, instruction);
     case Opcode::Pack: return emit_pack(assembler, instruction);
+    case Opcode::DwordSteps: return emit_dword_steps(assembler, instruction);
+    case Opcode::AddToEach: return emit_add_to_each(assembler, instruction);
     case Opcode::Header: return emit_header(assembler, instruction);
     case Opcode::Send: return emit_send(assembler, instruction);
     case Opcode::Barrier: return emit_barrier(assembler, instruction);

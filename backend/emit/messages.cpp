@@ -30,7 +30,8 @@ class SendEmitter {
 
   // The responses are copied last, so that all the pieces are in flight together.
   void emit() {
-    const Lanes whole = assembler_.function.is_uniform(send_) ? kOneLane : assembler_.all_lanes();
+    const Lanes whole =
+        assembler_.function.is_uniform(send_) ? Lanes::unmasked(send_.message.uniform_lanes) : assembler_.all_lanes();
     Assembler::split(whole, layout_.lanes, [&](Lanes lanes) {
       copy_slots(lanes, false);
       emit_message(lanes);
@@ -94,6 +95,20 @@ class SendEmitter {
 };
 
 }  // namespace
+
+void emit_dword_steps(Assembler& assembler, const mir::Instruction& instruction) {
+  const Operand steps = Operand::of(instruction.result(), Type::UW);
+  assembler.mov(kWholeRegister, assembler.destination(steps, kOneLane), isa::immediate(Type::UV, 0x76543210));
+  assembler.add(isa::Opcode::Shl, kWholeRegister, assembler.destination(steps, kOneLane),
+                assembler.source(steps, kOneLane).with_region({8, 8, 1}), isa::immediate(Type::UW, 2));
+}
+
+void emit_add_to_each(Assembler& assembler, const mir::Instruction& instruction) {
+  assembler.add(isa::Opcode::Add, kWholeRegister,
+                isa::destination(register_of(assembler, instruction.result()), 0, Type::D),
+                assembler.source(instruction.operands[0], kOneLane).with_region({8, 8, 1}),
+                assembler.source(instruction.operands[1], kOneLane));
+}
 
 void emit_header(Assembler& assembler, const mir::Instruction& instruction) {
   const unsigned header = register_of(assembler, instruction.result());

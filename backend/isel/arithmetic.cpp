@@ -45,6 +45,8 @@ Operand multiply_64(Selector& selector, const llvm::Value* left, const llvm::Val
 
 Operand multiply(Selector& selector, const llvm::Value* left, const llvm::Value* right) {
   if (type_of(left) == Type::Q) return multiply_64(selector, left, right);
+  if (type_of(left) != Type::D)
+    return selector.builder().emit(Opcode::Mul, Type::W, {selector.raw(left), selector.raw(right)});
   // A 16-bit factor makes it full rate.
   if (!fits_unsigned(selector, right, 16) && fits_unsigned(selector, left, 16)) std::swap(left, right);
   Operand b = selector.raw(right);
@@ -129,9 +131,9 @@ Operand select_binary(Selector& selector, const llvm::BinaryOperator& operation)
     const Operand a = selector.raw(left);
     return builder.emit(opcode, a.type, {a, b});
   };
-  const auto count = [&] { return selector.raw(right).as(Type::UD); };
+  const auto count = [&] { return selector.raw(right).as(isa::size_bytes(type_of(right)) < 4 ? Type::UW : Type::UD); };
   const auto shift_right = [&](Opcode opcode, bool is_signed) {
-    const Operand a = selector.extended(left, is_signed);
+    const Operand a = selector.extended(left, is_signed, 2);
     return builder.emit(opcode, a.type, {a, count()});
   };
   const auto divide = [&](Opcode opcode, bool is_signed) {
@@ -180,8 +182,8 @@ Operand select_llvm_intrinsic(Selector& selector, const llvm::IntrinsicInst& cal
     return builder.emit(opcode, only, {argument(0).as(only)});
   };
   const auto integer_extreme = [&](Opcode opcode, bool is_signed) {
-    const Operand a = selector.extended(call.getArgOperand(0), is_signed);
-    return builder.emit(opcode, a.type, {a, selector.extended(call.getArgOperand(1), is_signed)});
+    const Operand a = selector.extended(call.getArgOperand(0), is_signed, 2);
+    return builder.emit(opcode, a.type, {a, selector.extended(call.getArgOperand(1), is_signed, 2)});
   };
 
   switch (call.getIntrinsicID()) {
@@ -198,7 +200,7 @@ Operand select_llvm_intrinsic(Selector& selector, const llvm::IntrinsicInst& cal
     case llvm::Intrinsic::smax: return integer_extreme(Opcode::Max, true);
     case llvm::Intrinsic::umin: return integer_extreme(Opcode::Min, false);
     case llvm::Intrinsic::umax: return integer_extreme(Opcode::Max, false);
-    case llvm::Intrinsic::abs: return absolute(selector, selector.extended(call.getArgOperand(0), true));
+    case llvm::Intrinsic::abs: return absolute(selector, selector.extended(call.getArgOperand(0), true, 2));
     case llvm::Intrinsic::fshl:
     case llvm::Intrinsic::fshr:
       if (isa::size_bytes(type) < 4) unsupported(call);

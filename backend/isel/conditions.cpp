@@ -35,7 +35,7 @@ std::optional<Condition> native_condition(CmpInst::Predicate predicate) {
 Operand compared(Selector& selector, const CmpInst& comparison, unsigned index) {
   const llvm::Value* value = comparison.getOperand(index);
   if (comparison.isFPPredicate()) return selector.operand(value);
-  if (!is_flag(value)) return selector.extended(value, comparison.isSigned());
+  if (!is_flag(value)) return selector.extended(value, comparison.isSigned(), 2);
   return selector.builder().flag_to_integer(selector.operand(value)).as(mir::integer_type(4, comparison.isSigned()));
 }
 

@@ -55,14 +55,6 @@ Operand cast_flag(Selector& selector, const llvm::CastInst& cast) {
   return from_flag(selector.builder(), selector.operand(cast.getOperand(0)), type_of(&cast), if_true);
 }
 
-// Keeps the low bits, moving them if the new type takes another amount of room.
-Operand reinterpret(mir::Builder& builder, Operand source, Type type) {
-  const unsigned storage = mir::storage_bytes(type);
-  if (source.is_immediate() || mir::storage_bytes(source.type) == storage) return source;
-  const Operand bits = source.as(mir::integer_type(std::min(storage, isa::size_bytes(source.type)), false));
-  return builder.mov(mir::integer_type(storage, false), bits, storage);
-}
-
 }  // namespace
 
 // The hardware truncates, clamps to the type's range, and turns NaN into zero.
@@ -84,17 +76,17 @@ Operand select_cast(Selector& selector, const llvm::CastInst& cast) {
   if (is_flag(&cast)) {
     const Operand integer =
         isa::is_float(source.type) ? float_to_integer(selector, source, Type::D) : selector.raw(value);
-    return builder.integer_to_flag(builder.emit(Opcode::And, Type::UD, {integer.as(Type::UD), Operand::number(1)}));
+    return builder.integer_to_flag(builder.emit(Opcode::And, Type::UD, {integer.as(Type::UW), Operand::number(1)}));
   }
 
   switch (cast.getOpcode()) {
     case Instruction::Trunc:
-    case Instruction::BitCast: return reinterpret(builder, source, type);
+    case Instruction::BitCast: return source;
     case Instruction::ZExt:
     case Instruction::SExt: {
       const bool is_signed = cast.getOpcode() == Instruction::SExt;
-      const Operand dword = selector.extended(value, is_signed);
-      return type == Type::Q ? builder.mov(mir::integer_type(8, is_signed), dword) : dword;
+      const Operand wider = selector.extended(value, is_signed, type == Type::W ? 2 : 4);
+      return type == Type::Q ? builder.mov(mir::integer_type(8, is_signed), wider) : wider;
     }
     case Instruction::FPExt:
     case Instruction::FPTrunc: return float_to_float(builder, source, type, cast);

@@ -94,9 +94,11 @@ uint32_t untyped_type(const Selector& selector, uint32_t surface, bool is_store)
 Message transfer(Selector& selector, const Access& access, bool is_store, Message::Effect effect) {
   if (access.in_dwords()) {
     const uint32_t control = untyped_type(selector, access.surface, is_store) | msg::first_channels(access.bytes / 4);
-    return message_to(selector, access.surface, SharedFunction::DataPort1, effect,
-                      control | msg::kUntypedSimd(msg::UntypedSimd::Simd8),
-                      control | msg::kUntypedSimd(msg::UntypedSimd::Simd16));
+    Message message = message_to(selector, access.surface, SharedFunction::DataPort1, effect,
+                                 control | msg::kUntypedSimd(msg::UntypedSimd::Simd8),
+                                 control | msg::kUntypedSimd(msg::UntypedSimd::Simd16));
+    message.reads_dwords = !is_store && access.surface != middle::kStatelessSurface;
+    return message;
   }
   const unsigned log2_bytes = std::countr_zero(access.bytes);
   if (is_a64(selector, access.surface)) {
@@ -207,7 +209,8 @@ void select_store(Selector& selector, const llvm::CallInst& call) {
   auto next = elements.begin();
   for (const Piece& piece : pieces_of(selector, call)) {
     std::vector<Operand> payload = {piece.address};
-    for (unsigned at = 0; at < piece.access.bytes; at += 4) payload.push_back(next++->as(Type::UD));
+    for (unsigned at = 0; at < piece.access.bytes; at += 4)
+      payload.push_back(next++->as(piece.access.bytes < 4 ? Type::UW : Type::UD));
     selector.builder().send(transfer(selector, piece.access, true, Message::Effect::Write), std::move(payload));
   }
 }

@@ -41,13 +41,12 @@ Operand Selector::raw(const llvm::Value* value) {
   return typed.is_immediate() ? Operand::immediate(type, typed.integer()) : typed.as(type);
 }
 
-Operand Selector::extended(const llvm::Value* value, bool is_signed) {
+Operand Selector::extended(const llvm::Value* value, bool is_signed, unsigned bytes) {
   const Operand typed = operand(value);
-  const unsigned bytes = isa::size_bytes(typed.type);
-  const Operand view = typed.as(mir::integer_type(bytes, is_signed));
-  if (bytes >= 4) return view;
-  const Type dword = mir::integer_type(4, is_signed);
-  return view.is_immediate() ? Operand::immediate(dword, view.integer()) : builder_.mov(dword, view);
+  const Operand view = typed.as(mir::integer_type(isa::size_bytes(typed.type), is_signed));
+  if (isa::size_bytes(typed.type) >= bytes) return view;
+  const Type wide = mir::integer_type(bytes, is_signed);
+  return view.is_immediate() ? Operand::immediate(wide, view.integer()) : builder_.mov(wide, view);
 }
 
 std::vector<Operand> Selector::elements(const llvm::Value* value) {
@@ -63,7 +62,14 @@ std::vector<Operand> Selector::elements(const llvm::Value* value) {
   return elements;
 }
 
-void Selector::define(const llvm::Value& value, Operand result) { scalars_[&value] = result.as(type_of(&value)); }
+void Selector::define(const llvm::Value& value, Operand result) {
+  const Type type = type_of(&value);
+  if (result.is_value() && function_.values[result.value].bytes > mir::storage_bytes(type)) {
+    const Type bits = mir::integer_type(mir::storage_bytes(type), false);
+    result = builder_.mov(bits, result.as(bits));
+  }
+  scalars_[&value] = result.as(type);
+}
 
 void Selector::define(const llvm::Value& value, const std::vector<Operand>& results) {
   if (value.getType()->isVectorTy()) {

@@ -1,8 +1,8 @@
 // The state that the parts of instruction selection share, and their entry points.
 //
 // Selection is naive: it emits a `mov` for each extension, negation or view of a value, and
-// passes::propagate_copies folds those into their users. An i8 or i16 lies in a dword whose other
-// bits are undefined, so truncation is free and only operations that look at those bits extend first.
+// passes::propagate_copies folds those into their users. An i8 lies in a word whose other bits
+// are undefined, so only operations that look at those bits extend it first.
 #pragma once
 
 #include <llvm/ADT/DenseMap.h>
@@ -45,13 +45,14 @@ class Selector {
 
   // A scalar, with the type that type_of gives. Undefined values are zero.
   Operand operand(const llvm::Value* value);
-  // The same, but with a small integer read as the dword that holds it, and any other value as an integer.
+  // The same, but with a byte read as the word that holds it, and any other value as an integer.
   Operand raw(const llvm::Value* value);
-  // An integer, extended to 32 bits if it has fewer.
-  Operand extended(const llvm::Value* value, bool is_signed);
+  // An integer, extended to `bytes` if it has fewer.
+  Operand extended(const llvm::Value* value, bool is_signed, unsigned bytes = 4);
   // The elements of a vector, or a scalar alone.
   std::vector<Operand> elements(const llvm::Value* value);
 
+  // Keeps the result's low bits if it is wider than the value.
   void define(const llvm::Value& value, Operand result);
   void define(const llvm::Value& value, const std::vector<Operand>& results);
 

@@ -91,6 +91,8 @@ struct Message {
   Space space = Space::Global;
   bool has_header = false;
   bool per_lane = false;      // It runs for each lane even if its operands are uniform.
+  bool reads_dwords = false;  // An untyped read whose bounds the hardware checks.
+  uint8_t uniform_lanes = 1;  // How many dwords of its registers a uniform message uses.
   uint8_t max_lanes = 16;     // 8 or 16
   uint8_t first_payload = 0;  // How many operands go in the first payload of a split send. Zero means all.
   // The descriptor without its lengths and header bit: for lanes 0-7 of a sixteen, for 8-15, and for all sixteen.
@@ -165,10 +167,8 @@ struct Function {
   bool is_copy(const Instruction& instruction) const;
 };
 
-// The room that a value of this type takes. Small integers take a dword, as messages want them.
-constexpr unsigned storage_bytes(Type type) {
-  return type == Type::HF || isa::size_bytes(type) > 4 ? isa::size_bytes(type) : 4;
-}
+// The room that a value of this type takes. A byte takes a word, since the hardware computes with no less.
+constexpr unsigned storage_bytes(Type type) { return isa::size_bytes(type) == 1 ? 2 : isa::size_bytes(type); }
 
 constexpr Type integer_type(unsigned bytes, bool is_signed) {
   switch (bytes) {

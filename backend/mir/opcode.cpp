@@ -63,6 +63,8 @@ constexpr OpcodeInfo kOpcodes[kOpcodeCount] = {
     {Opcode::Pack, "pack", kStrided | kEarlyWrite},
     {Opcode::Shuffle, "shuffle", kEarlyWrite | kAcrossLanes},
     {Opcode::Ballot, "ballot", kAcrossLanes},
+    {Opcode::DwordSteps, "dword_steps"},
+    {Opcode::AddToEach, "add_to_each", kEarlyWrite},
     {Opcode::Header, "header", kEarlyWrite},
     {Opcode::Send, "send", kEarlyWrite},
     {Opcode::Barrier, "barrier", kEffect},

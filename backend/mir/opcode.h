@@ -69,6 +69,9 @@ enum class Opcode : uint8_t {
   Shuffle,  // (dword, lane): that lane's dword.
   Ballot,   // (integer): a flag to work in, and one bit for each running lane whose integer is not zero.
 
+  DwordSteps,  // The eight words 0, 4, ... 28, as one uniform value.
+  AddToEach,   // (such words, uniform dword): eight dwords, as one uniform value.
+
   Header,   // (#1 to start from r0 or #0 from zeros, then pairs of #dword and uniform value)
   Send,     // See Message.
   Barrier,  // The result is a register to work in.

@@ -80,6 +80,7 @@ class Printer {
 
   void print(const Message& message) {
     text_ += fmt::format(".{}.{}", name_of(kEffectNames, message.effect), name_of(kSpaceNames, message.space));
+    if (message.reads_dwords) text_ += ".dwords";
     if (message.per_lane) text_ += ".per_lane";
     if (message.function == hw::SharedFunction::Null) return;
     text_ += fmt::format("[{} {:#x}]", static_cast<int>(message.function), message.control[0]);
@@ -174,6 +175,8 @@ class Parser {
   void apply_suffix(Instruction& instruction, std::string_view suffix) {
     if (suffix == "sat") {
       instruction.saturate = true;
+    } else if (suffix == "dwords") {
+      instruction.message.reads_dwords = true;
     } else if (suffix == "per_lane") {
       instruction.message.per_lane = true;
     } else if (!look_up(kTypeNames, suffix, instruction.type) &&

@@ -12,36 +12,39 @@
 namespace cruller::passes {
 namespace {
 
-constexpr uint32_t kPossibleBytes = 122 * hw::kRegisterBytes;
+constexpr uint32_t kPossibleBytes = 126 * hw::kRegisterBytes;
 // Scratch is reserved for every thread that the GPU could run.
 constexpr uint32_t kModestScratchBytes = 256 * 1024;
 
 }  // namespace
 
-std::vector<uint32_t> choose_simd_widths(const mir::Function& function, const abi::Kernel& kernel,
-                                         const hw::Platform& platform, uint32_t preferred) {
+SimdWidths choose_simd_widths(const mir::Function& function, const abi::Kernel& kernel, const hw::Platform& platform,
+                              uint32_t preferred) {
   // Without goto, nothing can mask more than sixteen lanes.
   const uint32_t widest = platform.has_goto ? 32 : 16;
   if (kernel.required_simd_width > widest) {
     throw abi::CompileError("it requires a sub-group size that this GPU does not have");
   }
-  if (kernel.required_simd_width != 0) return {kernel.required_simd_width};
-  if (preferred != 0) return {std::min(preferred, widest)};
+  const uint32_t fixed = kernel.required_simd_width != 0 ? kernel.required_simd_width : std::min(preferred, widest);
+  if (fixed != 0) return {{fixed}, fixed};
 
   const auto& [x, y, z] = kernel.required_local_size;
   const uint64_t group_size = uint64_t{x} * y * z;
-  const regalloc::Occupancy occupancy(function);
-  std::vector<uint32_t> widths;
-  for (uint32_t width = widest;; width /= 2) {
-    if (width == 8 || group_size > uint64_t{width} / 2 * platform.max_group_threads) {
-      widths.push_back(width);
-      return widths;
-    }
-    if ((group_size != 0 && group_size <= width / 2) || uint64_t{kernel.private_bytes} * width > kModestScratchBytes)
-      continue;
-    const uint32_t peak = std::ranges::max(regalloc::pressure(function, occupancy, platform, width));
-    if (peak <= kPossibleBytes) widths.push_back(width);
+  SimdWidths widths{.narrowest = 8};
+  while (widths.narrowest < widest && group_size > uint64_t{widths.narrowest} * platform.max_group_threads) {
+    widths.narrowest *= 2;
   }
+  const regalloc::Occupancy occupancy(function);
+  for (uint32_t width = widest; width >= widths.narrowest; width /= 2) {
+    const bool wasteful =
+        (group_size != 0 && group_size <= width / 2) || uint64_t{kernel.private_bytes} * width > kModestScratchBytes;
+    if (wasteful && width != widths.narrowest) continue;
+    if (!widths.promising.empty() ||
+        std::ranges::max(regalloc::pressure(function, occupancy, platform, width)) <= kPossibleBytes) {
+      widths.promising.push_back(width);
+    }
+  }
+  return widths;
 }
 
 }  // namespace cruller::passes

@@ -143,7 +143,7 @@ class Legalizer {
     if (!instruction.is_native()) return;
     std::vector<Operand>& operands = instruction.operands;
     if (!platform_.has_byte_second_source && operands.size() > 1 && size_bytes(operands[1].type) == 1) {
-      operands[1] = builder.mov(integer_type(4, operands[1].type == Type::B), operands[1]);
+      operands[1] = builder.mov(integer_type(2, operands[1].type == Type::B), operands[1]);
     }
     const auto is_wide = [](const Operand& operand) { return size_bytes(operand.type) == 8; };
     if (!platform_.restricts_64_bit_regions ||

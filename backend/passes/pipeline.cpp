@@ -1,5 +1,6 @@
 #include "backend/passes/pipeline.h"
 
+#include <algorithm>
 #include <stdexcept>
 #include <string>
 
@@ -10,6 +11,12 @@
 #include "backend/regalloc/regalloc.h"
 
 namespace cruller::passes {
+namespace {
+
+// Registers that the scheduler may fill. Messages need runs of them, so a fuller file may fail to allocate.
+constexpr uint32_t kSchedulingBudgets[] = {112, 88};
+
+}  // namespace
 
 abi::Code generate_code(mir::Function& function, const abi::Kernel& kernel, const hw::Platform& platform,
                         const Options& options) {
@@ -32,23 +39,30 @@ abi::Code generate_code(mir::Function& function, const abi::Kernel& kernel, cons
   run("remove_dead_code", remove_dead_code);
   run("analyze_uniformity", analyze_uniformity);
   run("capture_loop_results", capture_loop_results);
+  run("merge_uniform_loads", merge_uniform_loads);
+  run("remove_dead_code", remove_dead_code);
   run("legalize", legalize, platform);
   run("sink", sink);
   run("place_uniform_messages", place_uniform_messages);
   run("form_webs", regalloc::form_webs);
-  const std::vector<uint32_t> widths = choose_simd_widths(function, kernel, platform, options.simd_width);
-  for (const uint32_t width : widths) {
-    const bool is_last = width == widths.back();
-    mir::Function unscheduled = is_last ? mir::Function() : function;
+
+  const mir::Function unscheduled = std::move(function);
+  const auto prepare = [&](uint32_t width, uint32_t budget_registers) {
+    function = unscheduled;
     function.simd_width = width;
-    run("schedule", schedule, platform);
+    run("schedule", schedule, platform, budget_registers);
     run("allocate_flags", regalloc::allocate_flags, platform);
-    if (!options.force_spills && regalloc::allocate_without_spills(function, platform)) break;
-    if (is_last || options.force_spills) {
-      run("allocate_with_spills", regalloc::allocate_with_spills, platform, options.force_spills);
-      break;
-    }
-    function = std::move(unscheduled);
+  };
+  const auto fits_at = [&](uint32_t width) {
+    return std::ranges::any_of(kSchedulingBudgets, [&](uint32_t budget_registers) {
+      prepare(width, budget_registers);
+      return regalloc::allocate_without_spills(function, platform);
+    });
+  };
+  const SimdWidths widths = choose_simd_widths(unscheduled, kernel, platform, options.simd_width);
+  if (options.force_spills || std::ranges::none_of(widths.promising, fits_at)) {
+    prepare(widths.narrowest, kSchedulingBudgets[1]);
+    run("allocate_with_spills", regalloc::allocate_with_spills, platform, options.force_spills);
   }
   check("register allocation", [&] { regalloc::check_allocation(function, platform); });
   return emit::emit_code(function, kernel, platform);

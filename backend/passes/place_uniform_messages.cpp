@@ -31,7 +31,7 @@ void place_uniform_messages(Function& function) {
   std::vector<bool> blocks_with_copies(function.blocks.size());
   const Uses uses(function);
   for_each_instruction(function, [&](const Instruction& send, BlockIndex block) {
-    if (send.opcode != Opcode::Send || !function.is_uniform(send)) return;
+    if (send.opcode != Opcode::Send || !function.is_uniform(send) || send.message.uniform_lanes > 1) return;
     for (const Operand& operand : send.operands) {
       if (!operand.is_value()) continue;
       const Instruction& definition = *uses.definition(operand.value).instruction;

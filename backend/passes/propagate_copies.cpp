@@ -30,14 +30,18 @@ bool accepts_narrow(const Instruction& user, size_t index, Type narrow) {
   if (!user.has(kMixedWidths) || operand.has_modifier() || is_float(operand.type)) return false;
   if (is_signed_integer(narrow) ? !is_signed_integer(operand.type) : user.opcode == Opcode::Asr) return false;
   const unsigned bytes = size_bytes(user.type);
-  if (user.opcode == Opcode::Mov) return bytes == 4 || (bytes == 8 && size_bytes(narrow) > 1);
+  if (user.opcode == Opcode::Mov) {
+    // The result's stride must match the type that the hardware computes in.
+    if (bytes < size_bytes(operand.type)) return bytes == 4;
+    return bytes < 8 || size_bytes(narrow) > 1;
+  }
   if (is_shift(user.opcode) && (index == 1 || bytes == 8)) return false;
   if (user.opcode == Opcode::Mul && (bytes == 8 || size_bytes(narrow) == 1)) return false;
 
   // With two narrow operands the operation itself is narrow, which is safe only if they extend alike.
   const Operand& other = user.operands[1 - index];
   if (bytes == 8) return size_bytes(narrow) == 4 && other.is_value() && size_bytes(other.type) == 8;
-  return size_bytes(other.type) == 4 || is_signed_integer(other.type) == is_signed_integer(narrow);
+  return size_bytes(other.type) == bytes || is_signed_integer(other.type) == is_signed_integer(narrow);
 }
 
 class Propagator {
@@ -81,7 +85,8 @@ class Propagator {
     } else {
       const unsigned from_bytes = function_.values[replacement->value].bytes;
       const unsigned bytes = function_.values[operand.value].bytes;
-      if (from_bytes != size_bytes(replacement->type) && !user.has(kStrided)) return false;
+      const bool fills_slot = user.opcode == Opcode::Send && from_bytes == 4 && replacement->offset_bytes == 0;
+      if (from_bytes != size_bytes(replacement->type) && !user.has(kStrided) && !fills_slot) return false;
       // Do not keep a wide value alive across blocks for the sake of half of it.
       if (from_bytes > bytes && definition_block != block) return false;
     }

@@ -20,8 +20,6 @@ using namespace mir;
 using Effect = Message::Effect;
 
 constexpr unsigned kWindow = 96;
-// The rest is left as slack, since messages need runs of adjacent registers.
-constexpr uint32_t kBudgetBytes = 108 * hw::kRegisterBytes;
 
 // In cycles. Only their order of magnitude matters.
 constexpr uint32_t kAluLatency = 10;
@@ -38,8 +36,9 @@ uint32_t latency(const Instruction& instruction) {
 
 class Scheduler {
  public:
-  Scheduler(Function& function, const hw::Platform& platform)
+  Scheduler(Function& function, const hw::Platform& platform, uint32_t budget_registers)
       : function_(function),
+        budget_bytes_(budget_registers * hw::kRegisterBytes),
         occupancy_(function),
         pressure_(regalloc::pressure(function, occupancy_, platform, function.simd_width)),
         webs_(function.values.size()) {}
@@ -156,7 +155,7 @@ class Scheduler {
     for (uint32_t node = first; node < nodes_.size() && seen < kWindow; node = nodes_[node].next, ++seen) {
       if (nodes_[node].blockers == 0 && rank(node) < rank(best) && !writes_flag(code_[node])) {
         const int32_t bytes = growth(node);
-        if (bytes <= 0 || peak + bytes <= kBudgetBytes) best = node;
+        if (bytes <= 0 || peak + bytes <= budget_bytes_) best = node;
       }
       if (rank(best) == std::pair(now, false)) break;
       peak = std::max(peak, pressure_[first_number_ + node]);
@@ -194,6 +193,7 @@ class Scheduler {
   }
 
   Function& function_;
+  const uint32_t budget_bytes_;
   const regalloc::Occupancy occupancy_;
   std::vector<uint32_t> pressure_;
   IndexVector<Value, Resource> webs_;
@@ -204,6 +204,8 @@ class Scheduler {
 
 }  // namespace
 
-void schedule(Function& function, const hw::Platform& platform) { Scheduler(function, platform).run(); }
+void schedule(Function& function, const hw::Platform& platform, uint32_t budget_registers) {
+  Scheduler(function, platform, budget_registers).run();
+}
 
 }  // namespace cruller::passes

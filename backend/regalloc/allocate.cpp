@@ -18,21 +18,18 @@ using namespace mir;
 constexpr unsigned kForcedBudgetRegisters = 6;
 constexpr uint32_t kMaxSpillBytes = (hw::msg::kScratchOffsetRegisters.max() + 1) * hw::kRegisterBytes;
 
-bool try_to_assign(Function& function, const Occupancy& occupancy, const hw::Platform& platform,
-                   unsigned register_count) {
-  for (const bool in_place : {true, false}) {
-    const Groups groups = form_groups(function, occupancy, platform, in_place);
-    for (const Strategy strategy : {Strategy::RoundRobin, Strategy::FirstFit, Strategy::LargestFirst}) {
-      if (assign(function, occupancy, groups, register_count, strategy)) return true;
-    }
-  }
-  return false;
+bool try_to_assign(Function& function, const hw::Platform& platform, unsigned register_count, bool in_place) {
+  const Occupancy occupancy(function);
+  const Groups groups = form_groups(function, occupancy, platform, in_place);
+  return std::ranges::any_of(
+      std::array{Strategy::RoundRobin, Strategy::FirstFit, Strategy::LargestFirst},
+      [&](Strategy strategy) { return assign(function, occupancy, groups, register_count, strategy); });
 }
 
 }  // namespace
 
 bool allocate_without_spills(Function& function, const hw::Platform& platform) {
-  return try_to_assign(function, Occupancy(function), platform, usable_registers(platform, false));
+  return try_to_assign(function, platform, usable_registers(platform, false), true);
 }
 
 void allocate_with_spills(Function& function, const hw::Platform& platform, bool force_spills) {
@@ -48,7 +45,8 @@ void allocate_with_spills(Function& function, const hw::Platform& platform, bool
           "the kernel has too many values live at once: they need " + std::to_string(attempt.spill_bytes / 1024) +
           " KiB of spill space for each thread, and the limit is " + std::to_string(kMaxSpillBytes / 1024));
     }
-    if (try_to_assign(attempt, Occupancy(attempt), platform, register_count)) {
+    if (try_to_assign(attempt, platform, register_count, true) ||
+        (slack >= most && try_to_assign(attempt, platform, register_count, false))) {
       function = std::move(attempt);
       return;
     }

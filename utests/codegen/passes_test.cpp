@@ -238,7 +238,7 @@ TEST(FormWebs, AnAccumulatorNeedsNoCopyButASwapDoes) {
 TEST(Schedule, IssuesLoadsTogetherButNotPastAStore) {
   const auto at_simd16 = [](mir::Function& function) {
     function.simd_width = 16;
-    schedule(function, *hw::find_platform("skl"));
+    schedule(function, *hw::find_platform("skl"), 100);
   };
   EXPECT_EQ(run_passes(R"(
     b0:
