@@ -11,7 +11,8 @@ InstructionFacts::InstructionFacts(const hw::Platform& gpu, const isa::Instructi
     : platform(gpu),
       encoded(instruction),
       in(isa::as_align1(instruction).value_or(instruction)),
-      sources(in.src.data(), in.source_count()) {}
+      // The immediate of `smov` is a lane mask, and no value.
+      sources(in.src.data(), in.opcode == isa::Opcode::Smov ? 1 : in.source_count()) {}
 
 bool InstructionFacts::converts_between(bool (*one)(Type), bool (*other)(Type)) const {
   return any_source([&](const Operand& source) {

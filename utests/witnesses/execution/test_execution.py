@@ -91,3 +91,26 @@ def test_wide_integer_arithmetic(gpu, name):
         low = (x * y - limits.min) % (1 << limits.bits) + limits.min
         quotient = abs(x) // abs(y) * (1 if (x < 0) == (y < 0) else -1)
         assert results == [x * y >> limits.bits, low, quotient, min(max(x + y, limits.min), limits.max), x >> y % limits.bits]
+
+
+@pytest.mark.parametrize("width", [8, 16])
+def test_block_messages_and_indirect_registers(gpu, width):
+    source = f"""__attribute__((intel_reqd_sub_group_size({width})))
+    kernel void k(global uint* a, global uint* out) {{
+      int i = get_global_id(0), n = get_global_size(0), first = i - get_sub_group_local_id();
+      uint x = a[i];
+      intel_sub_group_block_write2(out + 2 * first, intel_sub_group_block_read4(a + 4 * first).xw);
+      out[2 * n + i] = intel_sub_group_shuffle(x, x % {width});
+      float in_registers[8] = {{0}};
+      in_registers[x % 8] = 3;
+      uint in_scratch[300];
+      for (int j = 0; j < 300; ++j) in_scratch[j] = x * j;
+      out[3 * n + i] = in_scratch[x % 300] + (uint)in_registers[1];
+    }}"""
+    values = np.random.default_rng(1).integers(0, 1000, 4 * 128, np.uint32)
+    out = np.zeros((4, 128), np.uint32)
+    gpu.run(source, 128, 64, values, out)
+    x = values[:128].reshape(-1, width)
+    np.testing.assert_array_equal(out[:2].ravel(), values.reshape(-1, 4, width)[:, [0, 3]].ravel())
+    np.testing.assert_array_equal(out[2], np.take_along_axis(x, x % width, 1).ravel())
+    np.testing.assert_array_equal(out[3], (x * (x % 300) + 3 * (x % 8 == 1)).ravel())
