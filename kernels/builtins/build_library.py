@@ -19,11 +19,11 @@ def mangled(names: str, parameters: str) -> list[str]:
 
 
 # Each source and each list is a part. Opening one takes time in proportion to its functions and tables.
-SOURCES = ("powers.cl", "trigonometry.cl", "float.cl", "double.cl", "work_group.cl")
-UNARY = "acos acosh acospi asin asinh asinpi atanh atanpi cosh cospi erf erfc expm1 lgamma log1p sinh sinpi tanpi"
+SOURCES = ("powers.cl", "trigonometry.cl", "float.cl", "double.cl", "double_elementary.cl", "work_group.cl")
+UNARY = "acosh acospi asinh asinpi atanh atanpi lgamma tanpi"
 FROM_LIBCLC = (
     mangled(UNARY, "f") + mangled("atan2pi hypot", "ff"),
-    mangled(f"{UNARY} atan cbrt cos exp exp10 exp2 log log10 log2 sin tan tanh", "d")
+    mangled(f"{UNARY} acos asin atan cbrt cos cosh cospi erf erfc expm1 log1p sin sinh sinpi tan tanh", "d")
     + mangled("atan2 atan2pi hypot pow powr", "dd")
     + mangled("pown rootn", "di"),
 )

@@ -1,4 +1,4 @@
-// Logarithms and powers of float, without libclc's tables, and right for denormals.
+// Logarithms, powers and their kin for float, without libclc's tables, and right for denormals.
 #include "common.h"
 
 #define LN2_HEAD 0x1.62e43p-1f
@@ -114,4 +114,68 @@ OVERLOAD float tanh(float x) {
   const float series = POLYNOMIAL(square, -0x1.555534p-2f, 0x1.11076p-3f, -0x1.b84338p-5f, 0x1.52503ap-6f, -0x1.768fbep-8f);
   const float far = fma(native_recip(native_exp2(fabs(x) * (2 * M_LOG2E_F)) + 1), -2.0f, 1.0f);
   return copysign(fabs(x) < 0.625f ? fma(series * square, x, x) : far, x);
+}
+
+OVERLOAD float log1p(float x) {
+  // What the sum lost goes back into the fraction.
+  const float sum = x + 1;
+  const int exponent = (as_int(sum) - as_int(2.0f / 3)) & 0xff800000;
+  const float scale = as_float(max(as_int(1.0f) - exponent, 0));
+  const float f = fma(x - (sum - 1), scale, as_float(as_int(sum) - exponent) - 1);
+  const float logarithm = fma((float)exponent, LN2_HEAD * 0x1p-23f, fma(log_series(f), f, f));
+  return x == 0 ? x : or_special(logarithm, sum);
+}
+
+OVERLOAD float expm1(float x) {
+  const float limited = clamp(x, -18.0f, 89.0f);
+  // Adding this rounds to an integer n, and leaves the biased exponent of 2^(n - 1) in the low bits.
+  const float rounder = 0x1.8p23f + 126;
+  const float rounded = fma(limited, M_LOG2E_F, rounder);
+  const float r = fma(rounded - rounder, -LN2_TAIL, fma(rounded - rounder, -LN2_HEAD, limited));
+  const float series = POLYNOMIAL(r, 0x1p-1f, 0x1.5554acp-3f, 0x1.5554c4p-5f, 0x1.122b9cp-7f, 0x1.6d7728p-10f);
+  const float scale = as_float(as_uint(rounded) << 23);
+  return fabs(x) > 0x1p-24f ? 2 * fma(scale, fma(series * r, r, r), scale - 0.5f) : x;
+}
+
+// exp(|x|) / 2, which is finite a little beyond where exp is.
+HELPER float half_exponential(float x) {
+  const float rounder = 0x1.8p23f + 125;
+  const float rounded = fmin(fma(fabs(x), M_LOG2E_F, rounder), rounder + 129);
+  const float power = native_exp2(fma(fabs(x), 0x1.4ae0cp-26f, fma(fabs(x), M_LOG2E_F, rounder - rounded)));
+  return (power + power) * as_float(as_uint(rounded) << 23);
+}
+
+OVERLOAD float cosh(float x) {
+  const float larger = half_exponential(x);
+  return fma(native_recip(larger), 0.25f, larger);
+}
+
+OVERLOAD float sinh(float x) {
+  const float square = x * x;
+  const float series = POLYNOMIAL(square, 0x1.55552p-3f, 0x1.1119b6p-7f, 0x1.9e6618p-13f, 0x1.930f84p-19f);
+  const float larger = half_exponential(x);
+  return fabs(x) < 2 ? fma(series * square, x, x) : copysign(fma(native_recip(larger), -0.25f, larger), x);
+}
+
+OVERLOAD float erf(float x) {
+  const float square = x * x;
+  const float series = POLYNOMIAL(square, 0x1.20dd74p+0f, -0x1.81263ap-2f, 0x1.ce012ep-4f, -0x1.b540ecp-6f,
+                                  0x1.40623ep-8f, -0x1.20c8p-11f);
+  const float limited = fmin(fabs(x), 4.0f);
+  const float log2_erfc = POLYNOMIAL(limited, -0x1.80937ap-8f, -0x1.9ad86cp+0f, -0x1.e8b40ep-1f, -0x1.ee963ep-4f,
+                                     0x1.35b062p-6f, -0x1.5ee42p-10f);
+  return fabs(x) >= 1 ? copysign(1 - native_exp2(log2_erfc), x) : series * x;
+}
+
+OVERLOAD float erfc(float x) {
+  // With t = a / (a + 2), erfc(a) exp(a^2) / (1 - t) is close to a polynomial in t.
+  const float a = fabs(x) > 10.5f ? 10.5f : fabs(x);
+  const float complement = native_recip(fma(a, 0.5f, 1.0f));
+  const float t = a * 0.5f * complement;
+  const float series = POLYNOMIAL(t, 1, -0x1.41ba8ap+0f, 0x1.f1ef34p-2f, 0x1.b78926p-3f, -0x1.e356e8p-4f,
+                                  -0x1.9cc08cp-6f, -0x1.2c1a84p-3f, 0x1.7d934cp-3f, -0x1.e0472cp-5f);
+  const float square = a * a;
+  const float factor = series * complement;
+  const float tail = fma(factor, fma(-a, a, square), factor) * exp(-square);
+  return x < 0 ? 2 - tail : tail;
 }

@@ -54,10 +54,11 @@ HELPER Reduced reduce(float x, bool halved, bool shifted) {
 
 HELPER float flip_sign(float x, uint sign) { return as_float(as_uint(x) ^ sign); }
 
+// The last coefficient is tuned so that the greatest result is exactly 1, and is reached at pi / 2.
 HELPER float sine(Reduced reduced) {
   const float x = reduced.angle;
   const float square = x * x;
-  const float series = POLYNOMIAL(square, -0x1.55554cp-3f, 0x1.110ed4p-7f, -0x1.9f6f2p-13f, 0x1.5da7f2p-19f);
+  const float series = POLYNOMIAL(square, -0x1.55554cp-3f, 0x1.110ed4p-7f, -0x1.9f6f2p-13f, 0x1.5da022p-19f);
   return flip_sign(fma(series * square, x, x), reduced.count << 31);
 }
 
@@ -96,4 +97,36 @@ OVERLOAD float atan2(float y, float x) {
   if (is_steep) angle = M_PI_2_F - angle;
   if (as_int(x) < 0) angle = M_PI_F - angle;
   return copysign(angle, y);
+}
+
+// sin(pi * fraction), negated if the integer `count` is odd.
+HELPER float sine_of_half_turns(float fraction, float count) {
+  return sine((Reduced){fraction * M_PI_F, rint(count * 0.5f) != count * 0.5f});
+}
+
+OVERLOAD float sinpi(float x) { return sine_of_half_turns(x - rint(x), rint(x)); }
+
+OVERLOAD float cospi(float x) { return sine_of_half_turns(0.5f - fabs(x - rint(x)), rint(x)); }
+
+// Beyond this, asin(x) = pi / 2 - 2 asin(sqrt((1 - x) / 2)).
+#define STEEP_SINE 0.575f
+
+// The inner arcsine of that identity or, where it is not used, asin(|x|).
+HELPER float reduced_arcsine(float x) {
+  const bool is_steep = fabs(x) > STEEP_SINE;
+  const float square = is_steep ? fma(fabs(x), -0.5f, 0.5f) : x * x;
+  const float root = is_steep ? native_sqrt(square) : fabs(x);
+  const float series = POLYNOMIAL(square, 0x1.555512p-3f, 0x1.3350d8p-4f, 0x1.696928p-5f, 0x1.1d00dcp-5f, 0x1.1d573p-8f,
+                                  0x1.9b2624p-5f);
+  return fma(series * square, root, root);
+}
+
+OVERLOAD float asin(float x) {
+  const float angle = reduced_arcsine(x);
+  return copysign(fabs(x) > STEEP_SINE ? fma(angle, -2.0f, M_PI_2_F) : angle, x);
+}
+
+OVERLOAD float acos(float x) {
+  const float angle = copysign(reduced_arcsine(x), x);
+  return fabs(x) > STEEP_SINE ? fma(angle, 2.0f, x < 0 ? M_PI_F : 0) : M_PI_2_F - angle;
 }

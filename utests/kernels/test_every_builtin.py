@@ -1,5 +1,6 @@
 """Every overload that Clang's opencl-c.h declares, other than those of images, builds."""
 
+import os
 import re
 import subprocess
 from collections import defaultdict
@@ -11,6 +12,7 @@ from support.elementwise import PRAGMAS
 LLVM = (Path(__file__).parents[2] / "cmake/llvm-version").read_text().strip()
 DECLARATION = re.compile(r"([\w ]+?) (\w+) ?\(([^()]*)\)")
 BATCH = 200
+EVERY = int(os.environ.get("CRULLER_TEST_EVERY", 1))  # Builds only every nth overload.
 
 
 def declarations(device, standard):
@@ -45,6 +47,7 @@ def test_every_overload_builds(gpu, standard):
         calls[name].append(call if result in ("void", "event_t") else f"*(volatile global {result}*)data = {call}")
     statements = [call for overloads in calls.values() for call in overloads]
     assert len(statements) > 10000
+    statements = statements[::EVERY]
     for start in range(0, len(statements), BATCH):
         head = "(global long16* data, local long16* shared, constant long16* fixed) { long16 own[2] = {0};"
         kernels = [f"kernel void k{i}{head} {call} }}" for i, call in enumerate(statements[start : start + BATCH])]

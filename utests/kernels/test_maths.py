@@ -212,6 +212,22 @@ def test_exact_functions(gpu, kind):
         assert_same(call, got, value, x, y)
 
 
+@pytest.mark.parametrize("kind", ["float", "double"])
+def test_results_that_must_be_exact(gpu, kind):
+    zeros = np.array([0, -0.0], TYPES[kind])
+    calls = [f"{name}(x)" for name in "cos cosh cospi exp exp2 exp10 erfc".split()]
+    calls += ["tanh(INFINITY + x)", "erf(INFINITY + x)", "sinpi(x + 0.5f)", "log2(x + 2)", "cbrt(x + 1)", "tgamma(x + 2)"]
+    for got, call in zip(evaluate_all(gpu, dict.fromkeys(calls, kind), zeros), calls):
+        assert got.tolist() == [1, 1], call
+
+
+@pytest.mark.parametrize("kind", ["float", "double"])
+def test_sine_never_exceeds_one(gpu, kind):
+    x = (np.linspace(-3, 3, COUNT) * np.sqrt(np.finfo(TYPES[kind]).eps)).astype(TYPES[kind])
+    calls = dict.fromkeys(["cos(x)", "sin(y)", "cospi(x / 3)"], kind)
+    assert np.max(evaluate_all(gpu, calls, x, x + x.dtype.type(np.pi / 2))) == 1
+
+
 def test_lgamma(gpu):
     # The specification sets no limit, so this one only catches a broken function.
     x = np.random.default_rng(4).uniform(-8, 40, 256).astype(np.float32)

@@ -1,6 +1,7 @@
 // The maths and common functions. Those that are a few instructions long are spelled out here, for
 // every type at once; the rest are in the library (kernels/builtins).
 #include <numbers>
+#include <string>
 
 #include "backend/middle/builtins/floating_point.h"
 #include "backend/middle/builtins/recipe.h"
@@ -21,6 +22,20 @@ Expr call_library(std::string_view name, std::initializer_list<Expr> operands) {
 // Several of libclc's functions of double turn -0 into 0.
 Expr keep_zero(Expr x, Expr result) { return x.element() == kDouble ? select(x == 0, x, result) : result; }
 Expr through_origin(const Call& call) { return keep_zero(call[0], from_library(call)); }
+
+// `name` is "sin" or "cos". libclc's functions of double always pay for a huge argument, so only those go there.
+Expr circular(std::string_view name, Expr angle) {
+  if (angle.element() != kDouble) return call_library(name, {angle});
+  return build_vector(angle.lanes(), [&](unsigned lane) {
+    const Expr x = angle[lane];
+    return branch(
+        abs(x) < 0x1p30, [&] { return call_library("moderate_" + std::string(name), {x}); },
+        [&] { return call_library(name, {x}); });
+  });
+}
+
+Expr sin(Expr x) { return keep_zero(x, circular("sin", x)); }
+Expr cos(Expr x) { return circular("cos", x); }
 
 Expr is_even(Expr integer) { return trunc(integer * 0.5) * 2 == integer; }
 
@@ -62,16 +77,6 @@ Expr exponential(Expr x, double log2_base) {
   const Expr rounded = clamp(fma(x, head, kRounder), kRounder - 125, kRounder + 128);
   const Expr power = native_exp2(fma(x, log2_base - head, fma(x, head, -(rounded - kRounder))));
   return (power + power) * (rounded.bits() << 23).as(kFloat);
-}
-
-// libclc's erfc flushes denormals. By then the asymptotic series is good enough.
-Expr erfc(Expr x) {
-  const Expr square = x * x;
-  const Expr u = 1 / square;
-  const Expr series = mad(mad(mad(mad(u, 105.0 / 16, -15.0 / 8), u, 0.75), u, -0.5), u, 1) / x;
-  const Expr root = exponential(square * -0.5, log2e);
-  const Expr tail = fma(series, fma(-x, x, square), series) * std::numbers::inv_sqrtpi * root * root;
-  return select((x > 9) & (x < 11), tail, call_library("erfc", {x}));
 }
 
 // pow(x, 2) is too common to leave to the general code.
@@ -171,8 +176,8 @@ Expr lgamma_r(Expr x, Expr sign) {
 
 Expr sincos(Expr x, Expr cosine) {
   const Expr wide = x.element() == kHalf ? x.to(kFloat) : x;
-  store(cosine, call_library("cos", {wide}).to(x.element()));
-  return keep_zero(wide, call_library("sin", {wide}));
+  store(cosine, cos(wide).to(x.element()));
+  return sin(wide);
 }
 
 Expr remquo(Expr x, Expr y, Expr quotient) {
@@ -200,11 +205,10 @@ constexpr Builtin kMaths[] = {
     {"cbrt", "F", from_library},
     {"ceil", "f", [](Expr x) { return ceil(x); }},
     {"copysign", "ff", [](Expr x, Expr y) { return copysign(x, y); }},
-    {"cos", "F", from_library},
+    {"cos", "F", cos},
     {"cosh", "F", from_library},
     {"cospi", "F", [](const Call& call) { return from_library(call) + 0; }},
     {"erf", "F", through_origin},
-    {"erfc", "s", erfc},
     {"erfc", "F", from_library},
     {"exp", "S", [](Expr x) { return exponential(x, log2e); }},
     {"exp", "f", from_library},
@@ -248,7 +252,7 @@ constexpr Builtin kMaths[] = {
     {"round", "F", round},
     {"rsqrt", "S", native_rsqrt},
     {"rsqrt", "f", reciprocal_sqrt},
-    {"sin", "F", through_origin},
+    {"sin", "F", sin},
     {"sincos", "fp", sincos},
     {"sinh", "F", from_library},
     {"sinpi", "F", sinpi},

@@ -38,10 +38,12 @@ Expr fast_length(Expr v) { return v.lanes() == 1 ? abs(v) : sqrt(dot(v, v)); }
 Expr length(Expr v) {
   if (v.lanes() == 1) return abs(v);
   const Expr sum = dot(v, v);
-  const Expr one = sum.adopt(1);
-  const Expr scale = select(is_sound(sum), one, rescuing_scale(sum));
-  const Expr inverse = ((one.bits() << 1) - scale.bits()).as(sum.element());
-  return fast_length(v * scale.splat(v.lanes())) * inverse;
+  const auto rescue = [&] {
+    const Expr scale = rescuing_scale(sum);
+    const Expr inverse = ((sum.adopt(1).bits() << 1) - scale.bits()).as(sum.element());
+    return fast_length(v * scale.splat(v.lanes())) * inverse;
+  };
+  return branch(is_sound(sum), [&] { return sqrt(sum); }, rescue);
 }
 
 Expr fast_normalize(Expr v) {
