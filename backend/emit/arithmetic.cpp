@@ -26,7 +26,8 @@ unsigned lane_limit(const Assembler& assembler, const mir::Instruction& instruct
     if (operand.is_value()) include(operand.value);
   }
   const bool eight = instruction.has(mir::kEightLanes) || (narrowest < widest && !platform.has_wide_regions) ||
-                     (instruction.opcode == Opcode::Mad && !platform.has_simd16_three_source) ||
+                     (instruction.has(mir::kThreeSources) && !platform.has_simd16_three_source) ||
+(instruction.opcode == Opcode::Insert && platform.has(hw::kNarrowBitFieldInsert)) ||
                      (instruction.results.size() == 2 && platform.has(hw::kSplitWideCompare));
   return eight ? 8 : assembler.lane_limit(widest);
 }
@@ -54,7 +55,7 @@ void emit_part(Assembler& assembler, const mir::Instruction& instruction, Lanes 
   const mir::Function& function = assembler.function;
   const mir::OpcodeInfo& info = mir::info(instruction.opcode);
   const std::vector<Operand>& operands = instruction.operands;
-  const bool has_predicate = operands.size() == 3 && instruction.opcode != Opcode::Mad;
+  const bool has_predicate = operands.size() == 3 && !instruction.has(mir::kThreeSources);
 
   isa::Instruction& native = assembler.add(info.native, lanes, isa::null_destination(instruction.type));
   native.math = info.math;

@@ -100,9 +100,12 @@ Operand funnel_shift(Selector& selector, const llvm::CallInst& call, bool left) 
     if (count.bits % bits == 0) return left ? high : low;
     const unsigned up = left ? count.bits % bits : bits - count.bits % bits;
     if (bits == 64 && up == 32) return builder.emit(Opcode::Pack, type, {low.as(Type::UD, 4), high.as(Type::UD)});
-    return builder.emit(
-        Opcode::Or, type,
-        {shift(Opcode::Shl, high, Operand::number(up)), shift(Opcode::Shr, low, Operand::number(bits - up))});
+    const Operand bottom = shift(Opcode::Shr, low, Operand::number(bits - up));
+    // A whole number of bytes is read with no shift, which Insert cannot do.
+    if (bits == 32 && up != 8 && up != 16 && selector.platform().has_align16) {
+      return builder.emit(Opcode::Insert, type, {Operand::number(UINT32_MAX << up), high, bottom});
+    }
+    return builder.emit(Opcode::Or, type, {shift(Opcode::Shl, high, Operand::number(up)), bottom});
   }
   // Shifts use only the low bits of their count, so -count is bits - count and ~count is one less.
   const Opcode near = left ? Opcode::Shl : Opcode::Shr;

@@ -42,6 +42,7 @@ enum class Opcode : uint8_t {
   Add,
   Mul,
   RotateLeft,
+  Insert,  // (mask, a, b): a, shifted to the mask's lowest bit, where the mask is set, and b elsewhere.
   Mad,  // a * b + c, rounded once.
   Fraction,
   Floor,
@@ -98,8 +99,9 @@ enum Trait : uint16_t {
   kPreloaded = 1 << 7,    // The result is in the thread's payload.
   kAlwaysVarying = 1 << 8,
   kTerminator = 1 << 9,
-  kAcrossLanes = 1 << 11,  // The result can be uniform although the first operand is not.
-  kEightLanes = 1 << 10,   // The hardware runs at most eight lanes at once.
+  kAcrossLanes = 1 << 10,  // The result can be uniform although the first operand is not.
+  kThreeSources = 1 << 11,
+  kEightLanes = 1 << 12,   // The hardware runs at most eight lanes at once.
 };
 
 struct OpcodeInfo {

@@ -84,8 +84,8 @@ class Legalizer {
       if (operands[0].is_immediate() && operands[0].type == instruction.type && size_bytes(instruction.type) == 8) {
         shrink(operands[0], 4);
       }
-    } else if (instruction.opcode == Opcode::Mad) {
-      legalize_mad(builder, instruction);
+    } else if (instruction.has(kThreeSources)) {
+      legalize_three_sources(builder, instruction);
     } else if (operands.size() == 1 || info(instruction.opcode).native == isa::Opcode::Math) {
       for (Operand& operand : operands) to_register(builder, operand);
     } else {
@@ -164,11 +164,11 @@ class Legalizer {
 
   // In Align16 only a dword can be replicated, and the write mask selects dwords. In Align1 the destination
   // is aligned to a qword.
-  void legalize_mad(Builder& builder, Instruction& mad) {
-    const bool uniform = function_.is_uniform(mad);
-    if (uniform && (mad.type == Type::HF || !platform_.has_align16)) function_.values[mad.result()].bytes = 16;
-    for (Operand& operand : mad.operands) {
-      if (uniform || mad.type != Type::DF || !function_.is_uniform(operand)) {
+  void legalize_three_sources(Builder& builder, Instruction& instruction) {
+    const bool uniform = function_.is_uniform(instruction);
+    if (uniform && (instruction.type == Type::HF || !platform_.has_align16)) function_.values[instruction.result()].bytes = 16;
+    for (Operand& operand : instruction.operands) {
+      if (uniform || instruction.type != Type::DF || !function_.is_uniform(operand)) {
         to_register(builder, operand);
         continue;
       }

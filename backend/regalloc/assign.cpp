@@ -17,6 +17,9 @@ using namespace mir;
 
 constexpr unsigned kDwordsPerRegister = hw::kRegisterBytes / 4;
 
+constexpr unsigned kPoolRegisters = 4;
+constexpr uint32_t kBriefPositions = before(40);
+
 class Assigner {
  public:
   Assigner(Function& function, const Occupancy& occupancy, const Groups& groups, unsigned register_count,
@@ -36,7 +39,7 @@ class Assigner {
     std::vector<Item> small;
     std::vector<Item> large;
     collect(small, large);
-    if (!std::ranges::all_of(small, [&](const Item& item) { return place_small(item); })) return false;
+    if (!place_all_small(small)) return false;
     divide_file();
     if (!std::ranges::all_of(large, [&](const Item& item) { return place_large(item); })) return false;
 
@@ -105,9 +108,22 @@ class Assigner {
     });
   }
 
-  bool place_small(const Item& item) {
+  // The hardware waits on whole registers, so brief values take turns in a few that hold nothing lasting.
+  bool place_all_small(const std::vector<Item>& items) {
+    const auto is_brief = [&](const Item& item) {
+      return strategy_ == Strategy::RoundRobin && occupancy_.of(item.web).back().end - item.start <= kBriefPositions;
+    };
+    for (const Item& item : items) {
+      if (!is_brief(item) && !place_small(item, 1)) return false;
+    }
+    const unsigned pool = divide_up(dwords_used_, kDwordsPerRegister);
+    unsigned turn = 0;
+    return std::ranges::all_of(items, [&](const Item& item) { return !is_brief(item) || place_small(item, pool + turn++ % kPoolRegisters); });
+  }
+
+  bool place_small(const Item& item, unsigned first_register) {
     const auto clashes = [&](const Timeline& dword) { return dword.overlaps(occupancy_.of(item.web)); };
-    for (unsigned first = kDwordsPerRegister; first + item.size <= dwords_.size(); first += item.size) {
+    for (unsigned first = first_register * kDwordsPerRegister; first + item.size <= dwords_.size(); first += item.size) {
       if (std::ranges::any_of(std::span(dwords_).subspan(first, item.size), clashes)) continue;
       take_dwords(item.web, first, item.size);
       return true;
