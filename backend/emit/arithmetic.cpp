@@ -10,6 +10,12 @@ using mir::Opcode;
 using mir::Operand;
 using mir::Type;
 
+constexpr unsigned kDoublesPerRegister = hw::kRegisterBytes / 8;
+
+bool is_repeated_double(const Assembler& assembler, const Operand& operand) {
+  return operand.is_value() && operand.type == Type::DF && assembler.function.values[operand.value].all_lanes;
+}
+
 unsigned lane_limit(const Assembler& assembler, const mir::Instruction& instruction) {
   const hw::Platform& platform = assembler.platform;
   unsigned widest = isa::size_bytes(instruction.type);
@@ -22,12 +28,13 @@ unsigned lane_limit(const Assembler& assembler, const mir::Instruction& instruct
   };
   include(instruction.results.back());
   for (const Operand& operand : instruction.operands) {
+    if (is_repeated_double(assembler, operand)) return kDoublesPerRegister;
     widest = std::max(widest, isa::size_bytes(operand.type));
     if (operand.is_value()) include(operand.value);
   }
   const bool eight = instruction.has(mir::kEightLanes) || (narrowest < widest && !platform.has_wide_regions) ||
                      (instruction.has(mir::kThreeSources) && !platform.has_simd16_three_source) ||
-(instruction.opcode == Opcode::Insert && platform.has(hw::kNarrowBitFieldInsert)) ||
+                     (instruction.opcode == Opcode::Insert && platform.has(hw::kNarrowBitFieldInsert)) ||
                      (instruction.results.size() == 2 && platform.has(hw::kSplitWideCompare));
   return eight ? 8 : assembler.lane_limit(widest);
 }
@@ -37,7 +44,8 @@ Lanes lanes_of(const Assembler& assembler, const mir::Instruction& instruction) 
   // Logic on flags works on all their bits at once.
   if (result.is_flag() && instruction.condition == isa::Condition::None) return kOneLane;
   if (!result.uniform) return assembler.all_lanes();
-  return result.all_lanes ? Lanes::unmasked(assembler.function.simd_width) : kOneLane;
+  if (!result.all_lanes) return kOneLane;
+  return Lanes::unmasked(result.is_flag() ? assembler.function.simd_width : kDoublesPerRegister);
 }
 
 // A GPU with no half type has two opcodes that treat words as halves.
@@ -64,6 +72,7 @@ void emit_part(Assembler& assembler, const mir::Instruction& instruction, Lanes 
   unsigned execution_bytes = 0;
   for (size_t i = 0; i < operands.size() - has_predicate; ++i) {
     native.src[i] = assembler.source(operands[i], lanes);
+    if (is_repeated_double(assembler, operands[i])) native.src[i].region = packed(0, Type::DF, lanes.count).region;
     execution_bytes = std::max(execution_bytes, isa::size_bytes(operands[i].type));
   }
   if (has_predicate) assembler.predicate(native, operands[2]);

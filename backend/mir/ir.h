@@ -36,7 +36,7 @@ struct ValueInfo {
   // A narrower result, such as an 8-bit integer, lies at the start and leaves the rest undefined.
   uint8_t bytes = 0;
   bool uniform = false;
-  bool all_lanes = false;     // A uniform flag that is set in every lane's bit, not only in the first.
+  bool all_lanes = false;     // It is uniform, but repeated: a flag in every lane's bit, a double through a register.
   Value web{};                // The value that stands for its web.
   uint32_t location = kNone;  // Once allocated: its byte address in the register file, or its flag register.
   uint16_t upper_offset = 0;  // At SIMD32: how many bytes above lanes 0-15 it keeps lanes 16-31.

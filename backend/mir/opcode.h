@@ -43,7 +43,7 @@ enum class Opcode : uint8_t {
   Mul,
   RotateLeft,
   Insert,  // (mask, a, b): a, shifted to the mask's lowest bit, where the mask is set, and b elsewhere.
-  Mad,  // a * b + c, rounded once.
+  Mad,     // a * b + c, rounded once.
   Fraction,
   Floor,
   Ceil,
@@ -101,7 +101,7 @@ enum Trait : uint16_t {
   kTerminator = 1 << 9,
   kAcrossLanes = 1 << 10,  // The result can be uniform although the first operand is not.
   kThreeSources = 1 << 11,
-  kEightLanes = 1 << 12,   // The hardware runs at most eight lanes at once.
+  kEightLanes = 1 << 12,  // The hardware runs at most eight lanes at once.
 };
 
 struct OpcodeInfo {

@@ -166,13 +166,15 @@ class Legalizer {
   // is aligned to a qword.
   void legalize_three_sources(Builder& builder, Instruction& instruction) {
     const bool uniform = function_.is_uniform(instruction);
-    if (uniform && (instruction.type == Type::HF || !platform_.has_align16)) function_.values[instruction.result()].bytes = 16;
+    if (uniform && (instruction.type == Type::HF || !platform_.has_align16))
+      function_.values[instruction.result()].bytes = 16;
     for (Operand& operand : instruction.operands) {
       if (uniform || instruction.type != Type::DF || !function_.is_uniform(operand)) {
         to_register(builder, operand);
         continue;
       }
-      const Value broadcast = function_.add_value(8);
+      const Value broadcast = function_.add_value(hw::kRegisterBytes, true);
+      function_.values[broadcast].all_lanes = true;
       builder.define(broadcast, Opcode::Mov, Type::DF, {operand});
       operand = Operand::of(broadcast, Type::DF);
     }

@@ -118,12 +118,14 @@ class Assigner {
     }
     const unsigned pool = divide_up(dwords_used_, kDwordsPerRegister);
     unsigned turn = 0;
-    return std::ranges::all_of(items, [&](const Item& item) { return !is_brief(item) || place_small(item, pool + turn++ % kPoolRegisters); });
+    return std::ranges::all_of(
+        items, [&](const Item& item) { return !is_brief(item) || place_small(item, pool + turn++ % kPoolRegisters); });
   }
 
   bool place_small(const Item& item, unsigned first_register) {
     const auto clashes = [&](const Timeline& dword) { return dword.overlaps(occupancy_.of(item.web)); };
-    for (unsigned first = first_register * kDwordsPerRegister; first + item.size <= dwords_.size(); first += item.size) {
+    for (unsigned first = first_register * kDwordsPerRegister; first + item.size <= dwords_.size();
+         first += item.size) {
       if (std::ranges::any_of(std::span(dwords_).subspan(first, item.size), clashes)) continue;
       take_dwords(item.web, first, item.size);
       return true;
