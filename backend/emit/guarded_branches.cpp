@@ -27,7 +27,7 @@ using mir::kNone;
 using mir::Type;
 
 // An `if` reaches 256 KiB (Ivy Bridge PRM vol4 part3, "if"), and an IR instruction may become several.
-constexpr size_t kRegionInstructions = 2000;
+constexpr size_t kRegionInstructions = 1000;
 
 class GuardedBranches final : public Branches {
  public:

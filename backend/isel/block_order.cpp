@@ -34,6 +34,18 @@ bool is_back_edge(const llvm::LoopInfo& loops, const BasicBlock* from, const Bas
 
 }  // namespace
 
+void split_long_blocks(llvm::Function& function, unsigned limit) {
+  std::vector<llvm::Instruction*> cuts;
+  for (BasicBlock& block : function) {
+    unsigned count = 0;
+    for (llvm::Instruction& instruction : llvm::make_range(block.getFirstNonPHIIt(), block.end())) {
+      if (++count % limit == 0) cuts.push_back(&instruction);
+    }
+  }
+  // From the end, so that each instruction moves once.
+  for (llvm::Instruction* cut : llvm::reverse(cuts)) cut->getParent()->splitBasicBlock(cut);
+}
+
 std::vector<const BasicBlock*> order_blocks(llvm::Function& function) {
   llvm::DominatorTree dominators(function);
   llvm::LoopInfo loops(dominators);

@@ -247,6 +247,9 @@ class Translator {
 }  // namespace
 
 mir::Function select_instructions(llvm::Function& function, abi::Kernel& kernel, const hw::Platform& platform) {
+  // Without goto a block may be wrapped in an `if`, whose reach is short.
+  constexpr unsigned kGuardedBlockInstructions = 300;
+  if (!platform.has_goto) split_long_blocks(function, kGuardedBlockInstructions);
   return Translator(function, kernel, platform).run();
 }
 
