@@ -57,7 +57,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--build", type=Path, default=Path(__file__).resolve().parents[1] / "build")
     parser.add_argument("--icd", type=Path, help="the driver whose code is simulated (default: Cruller)")
-    parser.add_argument("--oclgrind-rows", type=int, default=2 * GROUP, choices=range(GROUP, SIZE + 1, GROUP), metavar="N")
+    whole_groups = range(GROUP, SIZE + 1, GROUP)
+    parser.add_argument("--oclgrind-rows", type=int, default=GROUP, choices=whole_groups, metavar="N")
     parser.add_argument("--measure", type=int, nargs=2, help=argparse.SUPPRESS)
     arguments = parser.parse_args()
     if arguments.measure:

@@ -90,7 +90,8 @@ def test_wide_integer_arithmetic(gpu, name):
     for (x, y), results in zip(operands, values.T.tolist()):
         low = (x * y - limits.min) % (1 << limits.bits) + limits.min
         quotient = abs(x) // abs(y) * (1 if (x < 0) == (y < 0) else -1)
-        assert results == [x * y >> limits.bits, low, quotient, min(max(x + y, limits.min), limits.max), x >> y % limits.bits]
+        total = min(max(x + y, limits.min), limits.max)
+        assert results == [x * y >> limits.bits, low, quotient, total, x >> y % limits.bits]
 
 
 @pytest.mark.parametrize("width", [8, 16])
