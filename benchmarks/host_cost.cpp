@@ -143,6 +143,28 @@ void time_memory(Report& report, const Session& session) {
   }
 }
 
+// A frame of full HD video, as FFmpeg moves its luma plane.
+void time_images(Report& report, const Session& session) {
+  cl_command_queue queue = session.queue;
+  const size_t origin[] = {0, 0, 0};
+  const size_t region[] = {1920, 1080, 1};
+  std::vector<char> host(region[0] * region[1], 1);
+  const cl_image_format format{CL_R, CL_UNORM_INT8};
+  const cl_image_desc shape{CL_MEM_OBJECT_IMAGE2D, region[0], region[1]};
+  const auto new_image = [&] { return create(clCreateImage, session.context, 0, &format, &shape, nullptr); };
+  cl_mem a = new_image();
+  cl_mem b = new_image();
+  report.time("create and release an image", queue, 50, [&] { check(clReleaseMemObject(new_image())); });
+  report.time("write an image", queue, 20, [&] {
+    check(clEnqueueWriteImage(queue, a, CL_TRUE, origin, region, 0, 0, host.data(), 0, nullptr, nullptr));
+  });
+  report.time("read an image", queue, 20, [&] {
+    check(clEnqueueReadImage(queue, a, CL_TRUE, origin, region, 0, 0, host.data(), 0, nullptr, nullptr));
+  });
+  report.time("copy an image", queue, 200,
+              [&] { check(clEnqueueCopyImage(queue, a, b, origin, origin, region, 0, nullptr, nullptr)); });
+}
+
 void run(Report& report) {
   const double bytes_before = resident_bytes();
   const double start = cpu_ns();
@@ -152,6 +174,7 @@ void run(Report& report) {
 
   time_launches(report, session);
   time_memory(report, session);
+  time_images(report, session);
   report.time("user event", session.queue, 20000, [&] {
     cl_event event = create(clCreateUserEvent, session.context);
     check(clSetUserEventStatus(event, CL_COMPLETE));

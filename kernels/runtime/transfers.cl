@@ -15,3 +15,14 @@ static uint element_at(uint3 place) {
 
 TRANSFERS(4, uint)
 TRANSFERS(16, uint4)
+
+// Images, seen as unsigned integers so that no bit changes. Every type of image answers to an array's coordinates.
+static int4 pixel_at(int4 origin) { return origin + (int4)(get_global_id(0), get_global_id(1), get_global_id(2), 0); }
+
+kernel void copy_image(write_only image2d_array_t target, int4 to, read_only image2d_array_t source, int4 from) {
+  write_imageui(target, pixel_at(to), read_imageui(source, pixel_at(from)));
+}
+
+kernel void fill_image(write_only image2d_array_t target, int4 to, uint4 value) {
+  write_imageui(target, pixel_at(to), value);
+}

@@ -1,10 +1,11 @@
 // Reads, writes, copies, fills and maps images.
+#include "src/runtime/image_transfers.h"
+
 #include <memory>
 
 #include "src/api/enqueue.h"
 #include "src/api/image_info.h"
 #include "src/api/memory_flags.h"
-#include "src/runtime/image.h"
 
 using namespace cruller;
 using namespace cruller::api;
@@ -30,15 +31,6 @@ gen::ImageBox checked_box(const Image& image, const size_t* origin, const size_t
   return box;
 }
 
-gen::LinearPixels packed_pixels(const Image& image, const gen::ImageBox& box, std::byte* data) {
-  const size_t row_bytes = box.extent[0] * image.layout().pixel_bytes;
-  return {data, row_bytes, row_bytes * box.extent[1]};
-}
-
-size_t packed_bytes(const Image& image, const gen::ImageBox& box) {
-  return packed_pixels(image, box, nullptr).slice_pitch * box.extent[2];
-}
-
 gen::LinearPixels checked_host_pixels(const Image& image, const gen::ImageBox& box, size_t row_pitch,
                                       size_t slice_pitch, const void* pointer) {
   require(pointer, CL_INVALID_VALUE, "the host pointer is null");
@@ -54,27 +46,13 @@ gen::LinearPixels checked_host_pixels(const Image& image, const gen::ImageBox& b
   return {static_cast<std::byte*>(const_cast<void*>(pointer)), row_pitch, slice_pitch};
 }
 
-// The two sides of a copy between an image and a buffer.
-struct BufferCopy {
-  BufferCopy(const Queue& queue, cl_mem image_handle, const size_t* origin, const size_t* region, cl_mem buffer_handle,
-             size_t buffer_offset)
-      : image(lookup_memory<Image>(queue, image_handle)),
-        buffer(lookup_memory<Buffer>(queue, buffer_handle)),
-        offset(buffer_offset) {
-    require(image->parent() != buffer.get(), CL_INVALID_MEM_OBJECT, "the image is made from this buffer");
-    box = checked_box(*image, origin, region);
-    const size_t bytes = packed_bytes(*image, box);
-    require(offset <= buffer->size() && bytes <= buffer->size() - offset, CL_INVALID_VALUE,
-            "offset {} + size {} exceeds the buffer's {} bytes", offset, bytes, buffer->size());
-  }
-
-  gen::LinearPixels pixels() const { return packed_pixels(*image, box, buffer->data() + offset); }
-
-  Ref<Image> image;
-  Ref<Buffer> buffer;
-  size_t offset;
-  gen::ImageBox box;
-};
+gen::ImageBox checked_buffer_copy(const Image& image, const size_t* origin, const size_t* region, const Buffer& buffer,
+                                  size_t offset) {
+  require(image.parent() != &buffer, CL_INVALID_MEM_OBJECT, "the image is made from this buffer");
+  const gen::ImageBox box = checked_box(image, origin, region);
+  check_range(buffer, offset, image.packed_bytes(box));
+  return box;
+}
 
 bool overlap(const gen::ImageBox& a, const gen::ImageBox& b) {
   for (size_t axis = 0; axis < a.extent.size(); ++axis) {
@@ -83,15 +61,6 @@ bool overlap(const gen::ImageBox& a, const gen::ImageBox& b) {
     }
   }
   return true;
-}
-
-// Between a 1D array and another type, the region's second coordinate is layers on one side and rows on the other.
-void copy_box(const Image& source, const gen::ImageBox& from, const Image& target, const gen::ImageBox& to) {
-  if (from.extent == to.extent) return source.copy_to(from, target, to.origin);
-  const bool from_array = source.type() == CL_MEM_OBJECT_IMAGE1D_ARRAY;
-  gen::LinearPixels layers = from_array ? source.in_place(from.origin) : target.in_place(to.origin);
-  layers.row_pitch = layers.slice_pitch;
-  from_array ? target.write(to, layers) : source.read(from, layers);
 }
 
 // Where a mapped region appears to the application.
@@ -103,9 +72,9 @@ struct MappedPixels {
       pixels = image.in_place(box.origin);
       is_copy = false;
     } else {
-      const size_t bytes = packed_bytes(image, box);
+      const size_t bytes = image.packed_bytes(box);
       staging = std::make_shared<Allocation>(image.context().device().allocate(bytes));
-      pixels = packed_pixels(image, box, staging->data_to_overwrite(bytes));
+      pixels = image.packed(box, staging->data_to_overwrite(bytes));
     }
   }
 
@@ -151,9 +120,7 @@ cl_int clEnqueueFillImage(cl_command_queue queue_handle, cl_mem handle, const vo
     const Ref image(lookup_memory<Image>(queue, handle));
     require(color, CL_INVALID_VALUE, "the fill colour is null");
     const gen::ImageBox box = checked_box(*image, origin, region);
-    const auto pixel = image->format().pack(color);
-    enqueue(queue, CL_COMMAND_FILL_IMAGE,
-            host_command([=] { image->fill(box, std::span(pixel).first(image->layout().pixel_bytes)); }),
+    enqueue(queue, CL_COMMAND_FILL_IMAGE, make_image_fill(queue, *image, box, image->format().pack(color)),
             {wait_count, waits, event});
   });
 }
@@ -170,29 +137,33 @@ cl_int clEnqueueCopyImage(cl_command_queue queue_handle, cl_mem source_handle, c
     const gen::ImageBox to = checked_box(*target, target_origin, region);
     require(source_handle != target_handle || !overlap(from, to), CL_MEM_COPY_OVERLAP,
             "source and destination share pixels");
-    enqueue(queue, CL_COMMAND_COPY_IMAGE, host_command([=] { copy_box(*source, from, *target, to); }),
+    enqueue(queue, CL_COMMAND_COPY_IMAGE, make_image_copy(queue, *source, from, *target, to),
             {wait_count, waits, event});
   });
 }
 
-cl_int clEnqueueCopyImageToBuffer(cl_command_queue queue_handle, cl_mem image, cl_mem buffer, const size_t* origin,
-                                  const size_t* region, size_t offset, cl_uint wait_count, const cl_event* waits,
-                                  cl_event* event) {
+cl_int clEnqueueCopyImageToBuffer(cl_command_queue queue_handle, cl_mem image_handle, cl_mem buffer_handle,
+                                  const size_t* origin, const size_t* region, size_t offset, cl_uint wait_count,
+                                  const cl_event* waits, cl_event* event) {
   return api_call([&] {
     Queue& queue = lookup<Queue>(queue_handle);
-    const BufferCopy copy(queue, image, origin, region, buffer, offset);
-    enqueue(queue, CL_COMMAND_COPY_IMAGE_TO_BUFFER, host_command([=] { copy.image->read(copy.box, copy.pixels()); }),
+    Image& image = lookup_memory<Image>(queue, image_handle);
+    Buffer& buffer = lookup_memory<Buffer>(queue, buffer_handle);
+    const gen::ImageBox box = checked_buffer_copy(image, origin, region, buffer, offset);
+    enqueue(queue, CL_COMMAND_COPY_IMAGE_TO_BUFFER, make_copy_to_buffer(queue, image, box, buffer, offset),
             {wait_count, waits, event});
   });
 }
 
-cl_int clEnqueueCopyBufferToImage(cl_command_queue queue_handle, cl_mem buffer, cl_mem image, size_t offset,
-                                  const size_t* origin, const size_t* region, cl_uint wait_count, const cl_event* waits,
-                                  cl_event* event) {
+cl_int clEnqueueCopyBufferToImage(cl_command_queue queue_handle, cl_mem buffer_handle, cl_mem image_handle,
+                                  size_t offset, const size_t* origin, const size_t* region, cl_uint wait_count,
+                                  const cl_event* waits, cl_event* event) {
   return api_call([&] {
     Queue& queue = lookup<Queue>(queue_handle);
-    const BufferCopy copy(queue, image, origin, region, buffer, offset);
-    enqueue(queue, CL_COMMAND_COPY_BUFFER_TO_IMAGE, host_command([=] { copy.image->write(copy.box, copy.pixels()); }),
+    Image& image = lookup_memory<Image>(queue, image_handle);
+    Buffer& buffer = lookup_memory<Buffer>(queue, buffer_handle);
+    const gen::ImageBox box = checked_buffer_copy(image, origin, region, buffer, offset);
+    enqueue(queue, CL_COMMAND_COPY_BUFFER_TO_IMAGE, make_copy_from_buffer(queue, buffer, offset, image, box),
             {wait_count, waits, event});
   });
 }

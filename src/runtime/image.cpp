@@ -72,6 +72,11 @@ gen::LinearPixels Image::in_host_memory(const gen::ImageExtent& origin) const {
   return locate(host_pointer(), shape_.host_pitches, origin);
 }
 
+gen::LinearPixels Image::packed(const gen::ImageBox& box, std::byte* data) const {
+  const size_t row_bytes = box.extent[0] * layout().pixel_bytes;
+  return {data, row_bytes, row_bytes * box.extent[1]};
+}
+
 gen::LinearPixels Image::locate(std::byte* start, Pitches pitches, const gen::ImageExtent& origin) const {
   return {start + origin[0] * layout().pixel_bytes + origin[1] * pitches.row + origin[2] * pitches.slice, pitches.row,
           pitches.slice};

@@ -45,6 +45,9 @@ class Image : public Memory {
   // The pixels from `origin` on, in place if the layout is linear, or in the application's memory.
   gen::LinearPixels in_place(const gen::ImageExtent& origin) const;
   gen::LinearPixels in_host_memory(const gen::ImageExtent& origin) const;
+  // A box's pixels with no gaps between them.
+  gen::LinearPixels packed(const gen::ImageBox& box, std::byte* data) const;
+  size_t packed_bytes(const gen::ImageBox& box) const { return packed(box, nullptr).slice_pitch * box.extent[2]; }
 
  private:
   gen::LinearPixels locate(std::byte* start, Pitches pitches, const gen::ImageExtent& origin) const;

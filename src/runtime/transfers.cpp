@@ -41,20 +41,14 @@ struct TransferKernel {
 std::optional<TransferKernel> choose_kernel(Queue& queue, std::string_view narrow_name, std::string_view wide_name,
                                             size_t bytes, uint64_t alignment_bits) {
   if (bytes == 0 || alignment_bits % kNarrowElement != 0) return std::nullopt;
-  if (bytes < kLargeTransferBytes && !queue.scheduler().is_busy_on_gpu(queue)) return std::nullopt;
-  // There is one device, and it is never destroyed.
-  static const auto& program = *new std::shared_ptr(load_transfer_kernels(queue.device()));
-  if (!program) return std::nullopt;
   const bool is_wide = alignment_bits % kWideElement == 0;
-  const auto kernel = std::ranges::find(program->kernels(), is_wide ? wide_name : narrow_name, &abi::Kernel::name);
-  return TransferKernel{KernelCall(program, kernel - program->kernels().begin()),
-                        static_cast<uint32_t>(is_wide ? kWideElement : kNarrowElement)};
+  std::optional<KernelCall> call = transfer_kernel(queue, is_wide ? wide_name : narrow_name, bytes);
+  if (!call) return std::nullopt;
+  return TransferKernel{std::move(*call), static_cast<uint32_t>(is_wide ? kWideElement : kNarrowElement)};
 }
 
 std::unique_ptr<Command> launch(Queue& queue, const TransferKernel& kernel, const Extent& extent) {
-  NdRange range{.dimensions = 3, .global = {extent[0] / kernel.element_bytes, extent[1], extent[2]}};
-  range.local = choose_local_size(queue.device().family(), kernel.call.abi(), range.global, true);
-  return make_launch(queue.context(), kernel.call, range);
+  return launch_transfer(queue, kernel.call, {extent[0] / kernel.element_bytes, extent[1], extent[2]});
 }
 
 uint64_t alignment_bits(const Buffer& buffer, const Placement& place) {
@@ -70,6 +64,21 @@ void set_place(TransferKernel& kernel, size_t first_argument, Buffer& buffer, co
 }
 
 }  // namespace
+
+std::optional<KernelCall> transfer_kernel(Queue& queue, std::string_view name, size_t bytes) {
+  if (bytes < kLargeTransferBytes && !queue.scheduler().is_busy_on_gpu(queue)) return std::nullopt;
+  // There is one device, and it is never destroyed.
+  static const auto& program = *new std::shared_ptr(load_transfer_kernels(queue.device()));
+  if (!program) return std::nullopt;
+  return KernelCall(program,
+                    std::ranges::find(program->kernels(), name, &abi::Kernel::name) - program->kernels().begin());
+}
+
+std::unique_ptr<Command> launch_transfer(Queue& queue, const KernelCall& call, const Extent& items) {
+  NdRange range{.dimensions = 3, .global = {items[0], items[1], items[2]}};
+  range.local = choose_local_size(queue.device().family(), call.abi(), range.global, true);
+  return make_launch(queue.context(), call, range);
+}
 
 std::unique_ptr<Command> make_copy(Queue& queue, Buffer& source, const Placement& from, Buffer& target,
                                    const Placement& to, const Extent& extent) {

@@ -92,6 +92,41 @@ def test_boxes_move_between_images_buffers_and_the_host(gpu, kind, format):
     assert_array_equal(packed, model[box])
 
 
+# Of at least 256 KiB, so the GPU does them. The left edge decides how many bytes each of its work-items moves.
+@pytest.mark.parametrize("left", [1, 2, 4, 8, 16])
+@pytest.mark.parametrize("kind, shape", [("2d", (290, 1100)), ("3d", (4, 93, 1100))])
+def test_large_copies_and_fills(gpu, kind, shape, left):
+    format = Format("R", "SNORM_INT8")
+    source, model = format.random_pixels(shape), format.random_pixels(shape, seed=1)
+    image = upload(gpu, kind, format, model)
+    origin = (left, 1, len(shape) - 2)
+    box = (*[slice(1, None)] * (len(shape) - 1), slice(left, left + 1024))
+    region, corner = region_of(model[box]), tuple(map(slice, model[box].shape))
+    buffer = cl.Buffer(gpu.context, 0, model.nbytes)
+
+    enqueue(gpu, "CopyImageToBuffer", image, buffer, origin, region, 32)
+    enqueue(gpu, "CopyImage", upload(gpu, kind, format, source), image, (0, 0, 0), origin, region)
+    saved, model[box] = model[box].copy(), source[corner]
+    assert_array_equal(download(gpu, image, model), model)
+
+    enqueue(gpu, "FillImage", image, np.full(4, -1, "f4"), origin, region)
+    model[box] = -127
+    assert_array_equal(download(gpu, image, model), model)
+
+    enqueue(gpu, "CopyBufferToImage", buffer, image, 32, (0, 0, 0), region)
+    model[corner] = saved
+    assert_array_equal(download(gpu, image, model), model)
+
+
+@pytest.mark.parametrize("rows", [8, 64])
+def test_a_copy_within_one_image(gpu, rows):
+    model = BYTES4.random_pixels((130, 1024))
+    image = upload(gpu, "2d", BYTES4, model)
+    enqueue(gpu, "CopyImage", image, image, (0, 0, 0), (0, rows, 0), (1024, rows, 1))
+    model[rows : 2 * rows] = model[:rows]
+    assert_array_equal(download(gpu, image, model), model)
+
+
 @pytest.mark.parametrize("source_kind, target_kind", itertools.permutations(["1d_array", "2d", "3d"], 2))
 def test_copies_between_types(gpu, source_kind, target_kind):
     source, target = BYTES4.random_pixels(SHAPES[source_kind]), BYTES4.random_pixels(SHAPES[target_kind], seed=1)
