@@ -8,6 +8,7 @@
 #include <cstring>
 
 #include "sim/i915/handlers.h"
+#include "sim/memory/swizzle.h"
 #include "sim/rules/violation.h"
 
 namespace cruller::sim::i915 {
@@ -50,6 +51,11 @@ void* map(Call& call, Object& object, bool write_back, void* address, size_t siz
 
 bool within(const Object& object, uint64_t offset, uint64_t size) {
   return offset <= object.size && size <= object.size - offset;
+}
+
+uint32_t swizzle_mode(const Call& call, uint32_t tiling) {
+  if (tiling == I915_TILING_NONE || !swizzles_tiles(call.device.machine.platform)) return I915_BIT_6_SWIZZLE_NONE;
+  return tiling == I915_TILING_X ? I915_BIT_6_SWIZZLE_9_10 : I915_BIT_6_SWIZZLE_9;
 }
 
 }  // namespace
@@ -204,12 +210,12 @@ void gem_set_tiling(Call& call, drm_i915_gem_set_tiling& args) {
   }
   object->tiling = args.tiling_mode;
   object->stride = args.stride;
-  args.swizzle_mode = I915_BIT_6_SWIZZLE_NONE;
+  args.swizzle_mode = swizzle_mode(call, args.tiling_mode);
 }
 
 void gem_get_tiling(Call& call, drm_i915_gem_get_tiling& args) {
   args.tiling_mode = call.file.objects.get(args.handle)->tiling;
-  args.swizzle_mode = args.phys_swizzle_mode = I915_BIT_6_SWIZZLE_NONE;
+  args.swizzle_mode = args.phys_swizzle_mode = swizzle_mode(call, args.tiling_mode);
 }
 
 // There is no memory pressure here, so nothing is ever purged.

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "hw/messages.h"
+#include "sim/memory/swizzle.h"
 #include "sim/rules/violation.h"
 
 namespace cruller::sim::sampler {
@@ -29,7 +30,8 @@ Surface& Bindings::surface(uint32_t index, Access access) {
   const uint64_t heap = launch_.surface_state.base;
   const auto entry = read_state<hw::BindingTableState>(heap + launch_.binding_table_offset + uint64_t{index} * 4);
   const auto state = read_state<hw::RenderSurfaceState>(heap + entry.get(hw::BindingTableState::kSurfaceStatePointer));
-  surface = std::make_unique<Surface>(state, *launch_.memory, access, launch_.wants_stats ? &lines_ : nullptr);
+  surface = std::make_unique<Surface>(state, swizzles_tiles(*launch_.platform), *launch_.memory, access,
+                                      launch_.wants_stats ? &lines_ : nullptr);
   return *surface;
 }
 

@@ -74,7 +74,7 @@ void check_supported(const SurfaceState& state) {
 
 }  // namespace
 
-Surface::Surface(const SurfaceState& state, AddressSpace& memory, Access access, TouchedLines* lines)
+Surface::Surface(const SurfaceState& state, bool swizzles, AddressSpace& memory, Access access, TouchedLines* lines)
     : type_(static_cast<State::Type>(state.get(State::kSurfaceType))),
       layout_(layout_of(state)),
       codec_(layout_),
@@ -82,6 +82,7 @@ Surface::Surface(const SurfaceState& state, AddressSpace& memory, Access access,
       selects_(selects_of(state)),
       pitch_(state.get(State::kSurfacePitch) + 1),
       base_(state.get(State::kSurfaceBaseAddress)),
+      swizzles_(swizzles),
       memory_(memory),
       access_(access),
       lines_(lines) {
@@ -99,7 +100,8 @@ Surface::Surface(const SurfaceState& state, AddressSpace& memory, Access access,
     last_column += column_steps_[axis] * (size_[axis] - 1);
     last_row += row_steps_[axis] * (size_[axis] - 1);
   }
-  span_ = memory.range(base_, offset_of(last_column, last_row) + pixel_bytes_, access);
+  const uint64_t end = offset_of(last_column, last_row) + pixel_bytes_;
+  span_ = memory.range(base_, tiling_ == State::Linear ? end : align_up(end, kTileBytes), access);
 }
 
 void Surface::read_geometry(const SurfaceState& state) {
@@ -168,6 +170,8 @@ uint64_t Surface::offset_of(uint64_t column, uint64_t row) const {
 }
 
 std::byte* Surface::host_bytes(uint64_t offset, unsigned count) {
+  if (swizzles_ && tiling_ != State::Linear)
+    offset ^= (offset >> 3 ^ (tiling_ == State::XMajor ? offset >> 4 : 0)) & 64;
   const uint64_t address = base_ + offset;
   if (lines_) lines_->push_back(address / kLineBytes);
   return span_.contains(address, count) ? span_.at(address) : memory_.bytes(address, count, access_);

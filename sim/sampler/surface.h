@@ -24,7 +24,7 @@ using TouchedLines = std::vector<uint64_t>;
 class Surface {
  public:
   // Throws a Violation if the state breaks a rule. `lines` may be null.
-  Surface(const SurfaceState& state, AddressSpace& memory, Access access, TouchedLines* lines);
+  Surface(const SurfaceState& state, bool swizzles, AddressSpace& memory, Access access, TouchedLines* lines);
 
   hw::RenderSurfaceState::Type type() const { return type_; }
   const hw::FormatLayout& layout() const { return layout_; }
@@ -65,6 +65,7 @@ class Surface {
   uint64_t first_row_ = 0;
   uint64_t pitch_;
   uint64_t base_;
+  bool swizzles_;
 
   AddressSpace& memory_;
   Access access_;

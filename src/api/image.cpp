@@ -6,6 +6,7 @@
 #include "src/api/image_info.h"
 #include "src/api/memory_flags.h"
 #include "src/api/sharing.h"
+#include "src/i915/drm.h"
 
 using namespace cruller;
 using namespace cruller::api;
@@ -86,7 +87,8 @@ Ref<Image> with_own_memory(Context& context, const Request& request, Memory::Des
   const size_t packed_bytes = extent[0] * extent[1] * extent[2] * shape.layout.pixel_bytes;
   require(packed_bytes <= device.max_allocation_bytes(), CL_MEM_OBJECT_ALLOCATION_FAILURE,
           "an image of {} bytes exceeds the limit of {}", packed_bytes, device.max_allocation_bytes());
-  shape.layout = gen::choose_image_layout(device.family(), description.type, shape.layout.pixel_bytes, extent);
+  shape.layout = gen::choose_image_layout(device.family().isa, device.drm().swizzles_tiles(), description.type,
+                                          shape.layout.pixel_bytes, extent);
   size_t bytes = shape.layout.size_bytes();
   if (shape.format->is_planar()) {
     require(description.flags & CL_MEM_HOST_NO_ACCESS, CL_INVALID_VALUE, "an NV12 image needs CL_MEM_HOST_NO_ACCESS");
@@ -116,7 +118,7 @@ Ref<Image> in_dma_buf(Context& context, const MemoryProperties& properties, Memo
   require(!shape.format->is_planar(), CL_IMAGE_FORMAT_NOT_SUPPORTED, "an NV12 image cannot lie in a dma-buf");
   shape.layout.row_pitch = row_pitch;
   shape.layout.slice_rows = slice_pitch / row_pitch;
-  require(gen::is_usable(context.device().family(), shape.layout, 0), CL_INVALID_IMAGE_DESCRIPTOR,
+  require(gen::is_usable(shape.layout, 0), CL_INVALID_IMAGE_DESCRIPTOR,
           "the GPU needs a row pitch of at most {} bytes, and slices of the height rounded up to 4 rows",
           gen::kMaxImagePitch);
   Allocation memory = properties.import(context.device(), description, shape.layout.size_bytes());

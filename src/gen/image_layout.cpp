@@ -15,10 +15,11 @@ constexpr size_t kSliceAlignmentRows = 4;  // VALIGN_4
 struct XTile {
   static constexpr size_t kWidth = 512;
   static constexpr size_t kRows = 8;
-  static constexpr size_t kRunBytes = kLineBytes;
+  static constexpr size_t kRunBytes = kLineBytes;  // Contiguous even when swizzled.
   static constexpr size_t kRunsPerLine = 1;
   static size_t row_offset(size_t row) { return row % kRows * kWidth; }
   static size_t column_offset(size_t column) { return column / kWidth * kTileBytes + column % kWidth; }
+  static size_t flip(size_t offset) { return offset >> 3 ^ offset >> 4; }
 };
 
 struct YTile {
@@ -28,15 +29,12 @@ struct YTile {
   static constexpr size_t kRunsPerLine = kLineBytes / kRunBytes;
   static size_t row_offset(size_t row) { return row % kRows * kRunBytes; }
   static size_t column_offset(size_t column) { return column / kRunBytes * kRunBytes * kRows + column % kRunBytes; }
+  static size_t flip(size_t offset) { return offset >> 3; }
 };
 
 size_t row_alignment(Tiling tiling) {
   return tiling == Tiling::Linear ? 1 : tiling == Tiling::X ? XTile::kRows : YTile::kRows;
 }
-
-// These parts may also mix higher address bits into bit 6 of tiled memory, which the code below does not follow.
-// Source: i915, detect_bit_6_swizzle() in gt/intel_ggtt_fencing.c.
-bool may_swizzle(const hw::Platform& family) { return family.isa < hw::Isa::Gen8 && family.has_llc; }
 
 enum class Direction : uint8_t { Read, Write };
 
@@ -63,13 +61,15 @@ void move_linear(const ImageLayout& layout, std::byte* image, const Rectangle& a
 // Takes together the rows that share a cache line of the tile, so that each line is visited once.
 template <Direction Way, typename Tile>
 void move_tiled(const ImageLayout& layout, std::byte* image, const Rectangle& area, std::byte* linear, size_t pitch) {
+  const size_t swizzle = layout.is_swizzled ? kLineBytes : 0;
   const size_t body_start = std::min(align_up(area.left, Tile::kRunBytes), area.right);
   const size_t body_end = std::max(align_down(area.right, Tile::kRunBytes), body_start);
   for (size_t top = area.top; top < area.bottom;) {
     const size_t rows = std::min(align_up(top + 1, Tile::kRunsPerLine), area.bottom) - top;
     const size_t start = align_down(top, Tile::kRows) * layout.row_pitch + Tile::row_offset(top);
     const auto move_runs = [=](size_t column, size_t bytes, size_t count) __attribute__((always_inline)) {
-      std::byte* line = image + start + Tile::column_offset(column);
+      const size_t offset = start + Tile::column_offset(column);
+      std::byte* line = image + (offset ^ (Tile::flip(offset) & swizzle));
       for (size_t i = 0; i < count; ++i) {
         move_bytes<Way>(line + i * Tile::kRunBytes, linear + i * pitch + (column - area.left), bytes);
       }
@@ -105,7 +105,7 @@ size_t ImageLayout::size_bytes() const { return row_pitch * align_up(slice_rows 
 
 // Y tiles keep a pixel's neighbours in its cache line, which is what the sampler is built for. An image that would
 // fill less than half of its tiles stays linear.
-ImageLayout choose_image_layout(const hw::Platform& family, cl_mem_object_type type, size_t pixel_bytes,
+ImageLayout choose_image_layout(hw::Isa isa, bool swizzles, cl_mem_object_type type, size_t pixel_bytes,
                                 const ImageExtent& extent) {
   const size_t row_bytes = extent[0] * pixel_bytes;
   // The sampler may fetch up to the next multiple of four pixels and rows (Broadwell PRM vol. 5, Surface Padding).
@@ -114,26 +114,25 @@ ImageLayout choose_image_layout(const hw::Platform& family, cl_mem_object_type t
                            .extent = extent,
                            .row_pitch = align_up(row_bytes, kLineBytes),
                            .slice_rows = type == CL_MEM_OBJECT_IMAGE1D ? 1 : align_up(extent[1], kSliceAlignmentRows)};
-  if (extent[1] == 1 || may_swizzle(family)) return linear;
+  if (extent[1] == 1) return linear;
 
   ImageLayout tiled = linear;
   tiled.tiling = Tiling::Y;
+  tiled.is_swizzled = swizzles;
   tiled.row_pitch = align_up(row_bytes, YTile::kWidth);
   // From Gen9, the slices of a tiled 3D surface start on tile rows (Broxton PRM vol. 2c, Surface QPitch).
-  if (type == CL_MEM_OBJECT_IMAGE3D && family.isa >= hw::Isa::Gen9)
-    tiled.slice_rows = align_up(extent[1], YTile::kRows);
+  if (type == CL_MEM_OBJECT_IMAGE3D && isa >= hw::Isa::Gen9) tiled.slice_rows = align_up(extent[1], YTile::kRows);
   return tiled.size_bytes() <= 2 * linear.size_bytes() ? tiled : linear;
 }
 
-bool is_usable(const hw::Platform& family, const ImageLayout& layout, size_t offset) {
+bool is_usable(const ImageLayout& layout, size_t offset) {
   const auto [width, height, slices] = layout.extent;
   const bool is_linear = layout.tiling == Tiling::Linear;
   const size_t pitch_unit = is_linear ? layout.pixel_bytes : layout.tiling == Tiling::X ? XTile::kWidth : YTile::kWidth;
   return std::min(width, height) > 0 && std::max(width, height) <= kMaxImageSide &&
          layout.row_pitch >= width * layout.pixel_bytes && layout.row_pitch <= kMaxImagePitch &&
          layout.row_pitch % pitch_unit == 0 && offset % (is_linear ? layout.pixel_bytes : kTileBytes) == 0 &&
-         (slices == 1 || layout.slice_rows == align_up(height, kSliceAlignmentRows)) &&
-         (is_linear || !may_swizzle(family));
+         (slices == 1 || layout.slice_rows == align_up(height, kSliceAlignmentRows));
 }
 
 void read_pixels(const ImageLayout& layout, std::byte* image, const ImageBox& box, const LinearPixels& target) {

@@ -28,6 +28,7 @@ struct ImageLayout {
   size_t pixel_bytes = 0;
   ImageExtent extent{};
   Tiling tiling = Tiling::Linear;
+  bool is_swizzled = false;  // In tiles, bit 6 of an address is flipped by bit 9, and in X tiles by bit 10 too.
   size_t row_pitch = 0;
   size_t slice_rows = 0;
 
@@ -36,11 +37,11 @@ struct ImageLayout {
 };
 
 // The layout of an image that owns its memory.
-ImageLayout choose_image_layout(const hw::Platform& family, cl_mem_object_type type, size_t pixel_bytes,
+ImageLayout choose_image_layout(hw::Isa isa, bool swizzles, cl_mem_object_type type, size_t pixel_bytes,
                                 const ImageExtent& extent);
 
 // Whether a layout that someone else chose, `offset` bytes into a page-aligned object, can be an image.
-bool is_usable(const hw::Platform& family, const ImageLayout& layout, size_t offset);
+bool is_usable(const ImageLayout& layout, size_t offset);
 
 struct ImageBox {
   ImageExtent origin{};

@@ -142,6 +142,22 @@ bool Drm::is_device_of(int descriptor) const {
   return is_same;
 }
 
+bool Drm::swizzles_tiles() const {
+  // Nothing swizzles from Gen8 on (i915, detect_bit_6_swizzle()). Before, the kernel tells only of a tiled object.
+  if (model_.platform->isa >= hw::Isa::Gen8) return false;
+  if (swizzle_mode_ < 0) {
+    drm_i915_gem_create create{.size = 4096};
+    request(DRM_IOCTL_I915_GEM_CREATE, &create, "GEM_CREATE");
+    drm_i915_gem_set_tiling tiling{.handle = create.handle, .tiling_mode = I915_TILING_Y, .stride = 128};
+    const int error = try_request(DRM_IOCTL_I915_GEM_SET_TILING, &tiling);
+    drm_gem_close close{.handle = create.handle};
+    try_request(DRM_IOCTL_GEM_CLOSE, &close);
+    if (error != 0) throw std::system_error(error, std::generic_category(), "GEM_SET_TILING");
+    swizzle_mode_ = static_cast<int>(tiling.swizzle_mode);
+  }
+  return swizzle_mode_ != I915_BIT_6_SWIZZLE_NONE;
+}
+
 Topology Drm::topology() const {
   if (const auto queried = query_topology(); queried && queried->eus != 0) return *queried;
   const auto or_else = [&](int name, unsigned whole) {

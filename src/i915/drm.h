@@ -1,6 +1,7 @@
 // The render node of an i915 GPU, and what the kernel says about it.
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -39,6 +40,9 @@ class Drm {
   // Whether another descriptor is of one of this GPU's nodes.
   bool is_device_of(int descriptor) const;
 
+  // Whether the GPU flips bit 6 of tiled addresses, which depends on the machine's memory. Throws std::system_error.
+  bool swizzles_tiles() const;
+
   Topology topology() const;
   uint32_t timestamp_hz() const;
   std::optional<uint64_t> read_timestamp() const;
@@ -59,6 +63,7 @@ class Drm {
   unsigned card_;
   AddressSpace addresses_;
   bool has_mmap_offset_;
+  mutable std::atomic<int> swizzle_mode_ = -1;  // Of Y tiles, once asked.
 };
 
 }  // namespace cruller::i915

@@ -109,9 +109,10 @@ VaDisplay::Plane VaDisplay::import_plane(Device& device, uint32_t surface, cl_ui
   const gen::ImageLayout layout{.pixel_bytes = format.pixel_bytes(),
                                 .extent = extent,
                                 .tiling = tiling_of(object.drm_format_modifier),
+                                .is_swizzled = device.drm().swizzles_tiles(),
                                 .row_pitch = layer.pitch[0],
                                 .slice_rows = extent[1]};
-  require(gen::is_usable(device.family(), layout, layer.offset[0]), kBadSurface,
+  require(gen::is_usable(layout, layer.offset[0]), kBadSurface,
           "the GPU cannot address a plane of {}x{} pixels with pitch {} at offset {}", extent[0], extent[1],
           layout.row_pitch, layer.offset[0]);
   const size_t row_bytes = extent[0] * layout.pixel_bytes;

@@ -28,6 +28,7 @@ struct Surface {
   uint32_t height;
   int descriptor = -1;
   uint8_t* tiles = nullptr;
+  bool is_swizzled = false;
   std::vector<uint8_t> pending;
 
   uint32_t row_bytes() const { return width * (fourcc == VA_FOURCC_P010 ? 2 : 1); }
@@ -41,7 +42,8 @@ struct Surface {
     const uint32_t x = index % row_bytes();
     const uint32_t row = index / row_bytes();
     const uint32_t y = row < height ? row : row - height + chroma_row();
-    return tiles[y / 32 * pitch() * 32 + x / 16 * 512 + y % 32 * 16 + x % 16];
+    const uint32_t offset = y / 32 * pitch() * 32 + x / 16 * 512 + y % 32 * 16 + x % 16;
+    return tiles[is_swizzled && (offset & 512) ? offset ^ 64 : offset];
   }
 };
 
@@ -60,6 +62,7 @@ bool allocate(int drm, Surface& surface) {
   const bool exported = drmIoctl(drm, DRM_IOCTL_I915_GEM_SET_TILING, &tiling) == 0 &&
                         drmPrimeHandleToFD(drm, create.handle, DRM_CLOEXEC | DRM_RDWR, &surface.descriptor) == 0;
   if (!exported) return false;
+  surface.is_swizzled = tiling.swizzle_mode == I915_BIT_6_SWIZZLE_9;
   void* tiles = mmap(nullptr, surface.size(), PROT_READ | PROT_WRITE, MAP_SHARED, surface.descriptor, 0);
   surface.tiles = static_cast<uint8_t*>(tiles);
   return tiles != MAP_FAILED;

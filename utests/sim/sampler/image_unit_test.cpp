@@ -107,6 +107,15 @@ TEST(ImageUnit, TilesArePagesInRows) {
   EXPECT_EQ(bench.load(134, 9), 4 * 1024 + 128 + 9 * 4 + 2);
 }
 
+TEST(ImageUnit, HaswellSwizzlesTiles) {
+  Bench bench("hsw");
+  bench.surface.set(State::kTiledSurface, 1);
+  EXPECT_EQ(bench.ask(msg::Sampler::Load, {0, 0, 2})[0], 256 + 16);
+  EXPECT_EQ(bench.ask(msg::Sampler::Load, {0, 0, 3})[0], 384);
+  bench.surface.set(State::kTileWalk, 1);
+  EXPECT_EQ(bench.ask(msg::Sampler::Load, {4, 0, 4})[0], 128);
+}
+
 TEST(ImageUnit, HaswellLeavesRoomForMipLevelsUnlessToldNotTo) {
   Bench bench("hsw");
   bench.surface.set(State::kSurfaceArray, 1).set(State::kDepth, 1);
