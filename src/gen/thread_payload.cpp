@@ -9,6 +9,8 @@ namespace cruller::gen {
 namespace {
 
 constexpr uint32_t kIdsInRegister = hw::kRegisterBytes / sizeof(uint16_t);
+constexpr uint32_t kBlockWidth = 2;
+constexpr uint32_t kBlockHeight = 4;
 
 uint32_t registers_for_one_dimension(const GroupShape& shape) { return divide_up(shape.simd_width, kIdsInRegister); }
 
@@ -49,11 +51,15 @@ void PayloadWriter::compute_local_ids(const GroupShape& shape) {
   shape_ = shape;
   if (local_ids_.empty()) return;
 
+  const auto [width, height, depth] = shape.size;
+  const bool in_blocks = shape.prefers_blocks && width % kBlockWidth == 0 && height % kBlockHeight == 0;
+  const uint32_t block_width = in_blocks ? kBlockWidth : width;
+  const uint32_t block_height = in_blocks ? kBlockHeight : height;
   uint16_t* thread = local_ids_.data();
   uint32_t lane = 0;
-  for (uint32_t z = 0; z < shape.size[2]; ++z) {
-    for (uint32_t y = 0; y < shape.size[1]; ++y) {
-      for (uint32_t x = 0; x < shape.size[0]; ++x) {
+  const auto add_block = [&](uint32_t left, uint32_t top, uint32_t z) {
+    for (uint32_t y = top; y < top + block_height; ++y) {
+      for (uint32_t x = left; x < left + block_width; ++x) {
         thread[lane] = x;
         if (shape.local_id_dimensions > 1) thread[dimension_stride + lane] = y;
         if (shape.local_id_dimensions > 2) thread[2 * dimension_stride + lane] = z;
@@ -62,6 +68,11 @@ void PayloadWriter::compute_local_ids(const GroupShape& shape) {
           thread += thread_stride;
         }
       }
+    }
+  };
+  for (uint32_t z = 0; z < depth; ++z) {
+    for (uint32_t top = 0; top < height; top += block_height) {
+      for (uint32_t left = 0; left < width; left += block_width) add_block(left, top, z);
     }
   }
 }

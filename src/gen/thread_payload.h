@@ -13,6 +13,9 @@ struct GroupShape {
   std::array<uint32_t, 3> size{};
   uint32_t simd_width = 0;
   uint32_t local_id_dimensions = 0;
+  // Where the size allows, each eight lanes are two work-items wide and four high, since a cache line of a Y tile is
+  // four rows high. Otherwise they follow the rows.
+  bool prefers_blocks = false;
 
   uint32_t items() const { return size[0] * size[1] * size[2]; }
   uint32_t threads() const { return (items() + simd_width - 1) / simd_width; }

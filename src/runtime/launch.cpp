@@ -53,6 +53,7 @@ class Launch final : public GpuCommand {
   uint64_t number_for(const abi::Constant& constant, const KernelCall& call, const NdRange& range) const;
   void put(const abi::Constant& constant, uint64_t number);
   void put_late_constants();
+  bool prefers_blocks() const;
   gen::Bindings bind(Submission& submission) const;
   const Image& image(uint32_t argument) const { return static_cast<const Image&>(*resources_[argument].owner); }
 
@@ -168,6 +169,17 @@ void Launch::put_late_constants() {
   }
 }
 
+// Whether most of its memory is in Y tiles. Sub-groups and collectives count on lanes that follow the rows.
+bool Launch::prefers_blocks() const {
+  const abi::Kernel& kernel = *kernel_->abi;
+  if (kernel.observes_groups) return false;
+  const auto tiled = std::ranges::count_if(kernel.surfaces, [&](const abi::Surface& surface) {
+    return (surface.kind == abi::SurfaceKind::SampledImage || surface.kind == abi::SurfaceKind::StorageImage) &&
+           image(surface.argument).layout().tiling == gen::Tiling::Y;
+  });
+  return tiled != 0 && 2 * tiled >= std::ssize(kernel.surfaces);
+}
+
 gen::Bindings Launch::bind(Submission& submission) const {
   for (const Resource& resource : resources_) {
     if (resource.allocation) submission.use(*resource.allocation);
@@ -205,11 +217,12 @@ bool Launch::encode(Submission& submission) {
   const abi::Kernel& kernel = *kernel_->abi;
   gen::Batch& batch = submission.batch();
   while (!cursor_.is_done()) {
-    gen::Dispatch dispatch{.shape = {cursor_.group_size(), kernel.code.simd_width, kernel.code.local_id_dimensions},
-                           .constants = constants_,
-                           .address_offsets = address_offsets_,
-                           .local_bytes = local_bytes_,
-                           .uses_barrier = kernel.code.uses_barrier};
+    gen::Dispatch dispatch{
+        .shape = {cursor_.group_size(), kernel.code.simd_width, kernel.code.local_id_dimensions, prefers_blocks()},
+        .constants = constants_,
+        .address_offsets = address_offsets_,
+        .local_bytes = local_bytes_,
+        .uses_barrier = kernel.code.uses_barrier};
     const uint32_t group_threads = dispatch.shape.threads();
     const uint64_t groups_left = cursor_.groups_left();
     const uint64_t allowed = submission.groups_that_fit(*kernel_, group_threads, groups_left);

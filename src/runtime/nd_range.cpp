@@ -37,12 +37,14 @@ GroupSize choose_local_size(const hw::Platform& family, const abi::Kernel& kerne
   const uint32_t simd_width = kernel.code.simd_width;
   const uint32_t limit = max_group_size(family, kernel);
   // Buffers are usually rows, which suit wide groups. Images are tiled, which suits square ones.
-  const uint32_t width_limit = global[1] > 1 && uses_images(kernel) ? std::max(simd_width, 16U) : limit;
+  const bool is_tiled = global[1] > 1 && uses_images(kernel);
+  const uint32_t width_limit = is_tiled ? std::max(simd_width, 16U) : limit;
+  const GroupSize steps{simd_width, is_tiled && limit >= 4 * width_limit ? 4U : 1U, 1};
 
   GroupSize size{};
   uint32_t items = 1;
   for (unsigned d = 0; d < 3; ++d) {
-    size[d] = best_divisor(global[d], d == 0 ? width_limit : limit / items, d == 0 ? simd_width : 1);
+    size[d] = best_divisor(global[d], d == 0 ? width_limit : limit / items, steps[d]);
     items *= size[d];
   }
   // A size with no good divisor, such as a prime, would leave most lanes idle.
