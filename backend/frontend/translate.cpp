@@ -11,6 +11,8 @@
 #include <clang/Lex/PreprocessorOptions.h>
 #include <llvm/IR/Module.h>
 
+#include <utility>
+
 #include "abi/compile_error.h"
 #include "abi/features.h"
 #include "abi/limits.h"
@@ -136,23 +138,57 @@ class Translation : public clang::ASTFrontendAction {
   clang::CodeGenerator* generator_ = nullptr;
 };
 
-void limit_tokens(clang::Preprocessor& preprocessor) {
-  preprocessor.setTokenWatcher([count = size_t{0}](const clang::Token&) mutable {
-    if (++count <= abi::kMaxTokens) return;
+// Expansions count as tokens, since a macro may expand to none.
+class TokenLimit : public clang::PPCallbacks {
+ public:
+  static void impose(clang::Preprocessor& preprocessor) {
+    auto limit = std::make_unique<TokenLimit>();
+    preprocessor.setTokenWatcher([&limit = *limit](const clang::Token&) { limit.count(); });
+    preprocessor.addPPCallbacks(std::move(limit));
+  }
+
+ private:
+  void MacroExpands(const clang::Token&, const clang::MacroDefinition&, clang::SourceRange,
+                    const clang::MacroArgs*) override {
+    count();
+  }
+
+  void count() {
+    if (++count_ <= abi::kMaxTokens) return;
     llvm::reportFatalUsageError("the source expands to more than " + llvm::Twine(abi::kMaxTokens) +
-                                " tokens, which is the limit");
-  });
-}
+                                " tokens and macro calls, which is the limit");
+  }
+
+  size_t count_ = 0;
+};
+
+// Clang stops after a few errors, but has no limit on warnings.
+class LogPrinter : public clang::TextDiagnosticPrinter {
+ public:
+  LogPrinter(std::string& log, clang::DiagnosticOptions& options)
+      : TextDiagnosticPrinter(*new llvm::raw_string_ostream(log), options, /*OwnsOutputStream=*/true), log_(log) {}
+
+  void HandleDiagnostic(clang::DiagnosticsEngine::Level level, const clang::Diagnostic& diagnostic) override {
+    if (level >= clang::DiagnosticsEngine::Error || log_.size() < abi::kMaxWarningBytes) {
+      TextDiagnosticPrinter::HandleDiagnostic(level, diagnostic);
+    } else if (!std::exchange(is_full_, true)) {
+      log_ += "note: further warnings are not shown\n";
+    }
+  }
+
+ private:
+  std::string& log_;
+  bool is_full_ = false;
+};
 
 }  // namespace
 
 std::unique_ptr<llvm::Module> translate(llvm::LLVMContext& context, const abi::Source& source,
                                         const hw::Platform& platform, bool is_whole_program, abi::Response& response) {
   // The process ends with the job, so none of this is torn down.
-  auto& log = *new llvm::raw_string_ostream(response.log);
   auto& compiler = *new clang::CompilerInstance;
   auto& translation = *new Translation(compiler, context, is_whole_program);
-  auto& printer = *new clang::TextDiagnosticPrinter(log, compiler.getDiagnosticOpts());
+  auto& printer = *new LogPrinter(response.log, compiler.getDiagnosticOpts());
 
   const std::vector<std::string> arguments = arguments_for(source, platform);
   std::vector<const char*> pointers;
@@ -168,7 +204,7 @@ std::unique_ptr<llvm::Module> translate(llvm::LLVMContext& context, const abi::S
   const clang::FrontendInputFile input(llvm::MemoryBufferRef(source.file.text, source.file.name),
                                        clang::InputKind(clang::Language::OpenCL));
   if (!compiler.createTarget() || !translation.BeginSourceFile(compiler, input)) return {};
-  limit_tokens(compiler.getPreprocessor());
+  TokenLimit::impose(compiler.getPreprocessor());
   if (llvm::Error error = translation.Execute()) throw abi::CompileError(llvm::toString(std::move(error)));
   response.is_repeatable = !compiler.getPreprocessor().SawDateOrTime();
   return compiler.getDiagnostics().hasErrorOccurred() ? nullptr : translation.take_module();

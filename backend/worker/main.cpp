@@ -110,6 +110,11 @@ class Server {
 }  // namespace
 }  // namespace cruller::worker
 
+#ifdef CRULLER_SANITIZED
+// LLVM's allocators poison memory in the code that we compile, and not in the libraries that we link.
+extern "C" [[gnu::visibility("default")]] const char* __asan_default_options() { return "allow_user_poisoning=0"; }
+#endif
+
 int main() {
   int type = 0;
   socklen_t size = sizeof type;

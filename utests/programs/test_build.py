@@ -57,6 +57,11 @@ def test_warnings_can_be_silenced_or_made_errors(device):
         assert "error" in failure_log(device, source, "-Werror")
 
 
+def test_a_flood_of_warnings_is_cut_short_and_hides_no_error(device):
+    log = failure_log(device, f"#warning {'x' * 200}\n" * 10_000 + "#error last")
+    assert len(log) < 1_100_000 and "further warnings are not shown" in log and "error: last" in log
+
+
 def test_an_unknown_option_is_named(device):
     assert "'-cl-frobnicate'" in failure_log(device, kernel("1"), "-w -cl-frobnicate", INVALID_BUILD_OPTIONS)
 
