@@ -197,6 +197,7 @@ std::unique_ptr<llvm::Module> translate(llvm::LLVMContext& context, const abi::S
   clang::DiagnosticsEngine option_diagnostics(clang::DiagnosticIDs::create(), plain_options, &printer, false);
   if (!clang::CompilerInvocation::CreateFromArgs(compiler.getInvocation(), pointers, option_diagnostics)) return {};
   compiler.getPreprocessorOpts().DisablePragmaDebugCrash = true;
+  compiler.getCodeGenOpts().DiscardValueNames = context.shouldDiscardValueNames();
   compiler.setVirtualFileSystem(make_file_system(source.headers, response.dependencies));
   compiler.createDiagnostics(&printer, false);
 
