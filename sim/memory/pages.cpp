@@ -19,11 +19,13 @@ constexpr uint64_t kWindowBytes = 64 << 20;
 constexpr uint64_t kSharedFileBytes = uint64_t{1} << 62;  // Offsets are never used twice.
 
 struct MemoryFile {
+  MemoryFile(int descriptor, bool sliced) : fd(descriptor), is_sliced(sliced) {}
+  MemoryFile(const MemoryFile&) = delete;
+  ~MemoryFile() { close(fd); }
+
   int fd;
   bool is_sliced;
   pid_t owner = getpid();
-
-  ~MemoryFile() { close(fd); }
 };
 
 // `ulimit -f` applies to memory files too.
@@ -52,10 +54,6 @@ class TableLock {
  private:
   std::lock_guard<std::mutex> lock_;
 };
-
-std::shared_ptr<MemoryFile> own(int fd, bool is_sliced) {
-  return std::shared_ptr<MemoryFile>(new MemoryFile{fd, is_sliced});
-}
 
 }  // namespace
 
@@ -91,7 +89,7 @@ Pages::~Pages() {
 }
 
 std::shared_ptr<Pages> Pages::adopt(int fd, uint64_t size) {
-  return std::make_shared<Pages>(std::make_shared<Window>(own(fd, false), 0, size), 0, size);
+  return std::make_shared<Pages>(std::make_shared<Window>(std::make_shared<MemoryFile>(fd, false), 0, size), 0, size);
 }
 
 std::byte* Pages::host() {
@@ -107,7 +105,7 @@ std::shared_ptr<Pages> PageAllocator::allocate(uint64_t size) {
     const uint64_t bytes = std::clamp(kWindowBytes, size, file_bytes);
     const uint64_t end = window_ ? window_->offset + window_->size : 0;
     const bool has_room = window_ && end + bytes <= file_bytes;
-    const auto file = has_room ? window_->file : own(create_memory_file(file_bytes), true);
+    const auto file = has_room ? window_->file : std::make_shared<MemoryFile>(create_memory_file(file_bytes), true);
     window_ = std::make_shared<Window>(file, has_room ? end : 0, bytes);
     used_ = 0;
   }
