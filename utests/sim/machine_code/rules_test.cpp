@@ -169,7 +169,8 @@ std::string_view rule_broken_by(std::string_view gpu, const Instruction& instruc
 TEST(InstructionRules, EachCaseTripsItsRuleAndOnlyWhereItHolds) {
   for (const Case& c : cases()) {
     EXPECT_EQ(rule_broken_by(c.gpu, c.instruction), c.rule);
-    if (!c.legal_on.empty()) EXPECT_EQ(rule_broken_by(c.legal_on, c.instruction), "none") << c.rule;
+    if (c.legal_on.empty()) continue;
+    EXPECT_EQ(rule_broken_by(c.legal_on, c.instruction), "none") << c.rule;
   }
 }
 
