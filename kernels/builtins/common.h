@@ -13,9 +13,12 @@
     const __typeof__(x) terms[] = {__VA_ARGS__};                                         \
     const int degree = sizeof terms / sizeof terms[0] - 1;                               \
     __typeof__(-(x)) sum = terms[degree];                                                \
-    _Pragma("unroll") for (int i = degree - 1; i >= 0; --i) sum = fma(sum, x, terms[i]); \
+    _Pragma("unroll") for (int i = degree - 1; i >= 0; --i) sum = mad(sum, x, terms[i]); \
     sum;                                                                                 \
   })
+
+// Use fma where the product must not be rounded, since it is slow on a GPU that cannot fuse.
+#define mad(a, b, c) ({ _Pragma("OPENCL FP_CONTRACT ON")(a) * (b) + (c); })
 
 // As intrinsics, these are optimised here rather than in every program.
 #define fma __builtin_elementwise_fma

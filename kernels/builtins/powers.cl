@@ -15,7 +15,7 @@ HELPER Split split(float x, float lowest) {
   const bool is_denormal = x < FLT_MIN;
   const int bits = as_int(is_denormal ? x * 0x1p23f : x);
   const int exponent = (bits - as_int(lowest)) & 0xff800000;
-  return (Split){as_float(bits - exponent) - 1, fma((float)exponent, 0x1p-23f, is_denormal ? -23.0f : 0.0f)};
+  return (Split){as_float(bits - exponent) - 1, mad((float)exponent, 0x1p-23f, is_denormal ? -23.0f : 0.0f)};
 }
 
 HELPER bool is_positive_and_finite(float x) { return as_uint(x) - 1 < as_uint(INFINITY) - 1; }
@@ -31,7 +31,7 @@ HELPER float log_series(float f) {
 
 OVERLOAD float log(float x) {
   const Split s = split(x, 2.0f / 3);
-  return or_special(fma(s.exponent, LN2_HEAD, fma(log_series(s.fraction), s.fraction, s.fraction)), x);
+  return or_special(fma(s.exponent, LN2_HEAD, mad(log_series(s.fraction), s.fraction, s.fraction)), x);
 }
 
 OVERLOAD float log2(float x) {
@@ -55,12 +55,12 @@ HELPER float power(float x, float y, float y_tail) {
   const float f = parts.fraction;
   const float inverse = native_recip(f + 2);
   const float s = f * inverse;
-  const float s_tail = fma(-s, f, fma(s, -2.0f, f)) * inverse;
+  const float s_tail = fma(-s, f, mad(s, -2.0f, f)) * inverse;
   const float square = s * s;
   const float slope = 0x1.715476p+1f;
   const float series = square * POLYNOMIAL(square, 0x1.ec70d2p-1f, 0x1.274c9ep-1f, 0x1.b93f5ap-2f) + 0x1.4ae0cp-25f;
   const float linear = fma(s, slope, parts.exponent);
-  const float rest = fma(s, series, fma(s_tail, fma(square, slope, slope), fma(s, slope, parts.exponent - linear)));
+  const float rest = mad(s, series, mad(s_tail, mad(square, slope, slope), fma(s, slope, parts.exponent - linear)));
   const float head = or_special(linear + rest, x);
   const float tail = rest - (head - linear);
 
@@ -68,10 +68,10 @@ HELPER float power(float x, float y, float y_tail) {
   const float product = y * head;
   const bool is_moderate = fabs(product) < 200;
   const float exponent = is_moderate ? fmin(product, 0x1.fffffep6f) : product;
-  float residual = fma(y, tail, fma(y, head, -exponent));
+  float residual = mad(y, tail, fma(y, head, -exponent));
   if (!__builtin_constant_p(y_tail)) residual = fma(y_tail, head, residual);
   const float estimate = native_exp2(exponent);
-  return is_moderate ? fma(estimate, residual * M_LN2_F, estimate) : estimate;
+  return is_moderate ? estimate * mad(residual, M_LN2_F, 1.0f) : estimate;
 }
 
 HELPER float with_sign_if_odd(float magnitude, float x, int n) {
@@ -112,8 +112,8 @@ OVERLOAD float cbrt(float x) {
 OVERLOAD float tanh(float x) {
   const float square = x * x;
   const float series = POLYNOMIAL(square, -0x1.555534p-2f, 0x1.11076p-3f, -0x1.b84338p-5f, 0x1.52503ap-6f, -0x1.768fbep-8f);
-  const float far = fma(native_recip(native_exp2(fabs(x) * (2 * M_LOG2E_F)) + 1), -2.0f, 1.0f);
-  return copysign(fabs(x) < 0.625f ? fma(series * square, x, x) : far, x);
+  const float far = mad(native_recip(native_exp2(fabs(x) * (2 * M_LOG2E_F)) + 1), -2.0f, 1.0f);
+  return copysign(fabs(x) < 0.625f ? mad(series * square, x, x) : far, x);
 }
 
 OVERLOAD float log1p(float x) {
@@ -122,7 +122,7 @@ OVERLOAD float log1p(float x) {
   const int exponent = (as_int(sum) - as_int(2.0f / 3)) & 0xff800000;
   const float scale = as_float(max(as_int(1.0f) - exponent, 0));
   const float f = fma(x - (sum - 1), scale, as_float(as_int(sum) - exponent) - 1);
-  const float logarithm = fma((float)exponent, LN2_HEAD * 0x1p-23f, fma(log_series(f), f, f));
+  const float logarithm = fma((float)exponent, LN2_HEAD * 0x1p-23f, mad(log_series(f), f, f));
   return x == 0 ? x : or_special(logarithm, sum);
 }
 
@@ -147,14 +147,14 @@ HELPER float half_exponential(float x) {
 
 OVERLOAD float cosh(float x) {
   const float larger = half_exponential(x);
-  return fma(native_recip(larger), 0.25f, larger);
+  return mad(native_recip(larger), 0.25f, larger);
 }
 
 OVERLOAD float sinh(float x) {
   const float square = x * x;
   const float series = POLYNOMIAL(square, 0x1.55552p-3f, 0x1.1119b6p-7f, 0x1.9e6618p-13f, 0x1.930f84p-19f);
   const float larger = half_exponential(x);
-  return fabs(x) < 2 ? fma(series * square, x, x) : copysign(fma(native_recip(larger), -0.25f, larger), x);
+  return fabs(x) < 2 ? mad(series * square, x, x) : copysign(mad(native_recip(larger), -0.25f, larger), x);
 }
 
 OVERLOAD float erf(float x) {
@@ -170,7 +170,7 @@ OVERLOAD float erf(float x) {
 OVERLOAD float erfc(float x) {
   // With t = a / (a + 2), erfc(a) exp(a^2) / (1 - t) is close to a polynomial in t.
   const float a = fabs(x) > 10.5f ? 10.5f : fabs(x);
-  const float complement = native_recip(fma(a, 0.5f, 1.0f));
+  const float complement = native_recip(mad(a, 0.5f, 1.0f));
   const float t = a * 0.5f * complement;
   const float series = POLYNOMIAL(t, 1, -0x1.41ba8ap+0f, 0x1.f1ef34p-2f, 0x1.b78926p-3f, -0x1.e356e8p-4f,
                                   -0x1.9cc08cp-6f, -0x1.2c1a84p-3f, 0x1.7d934cp-3f, -0x1.e0472cp-5f);

@@ -47,9 +47,9 @@ HELPER Reduced reduce(float x, bool halved, bool shifted) {
     return (Reduced){fma(sum, pi_head, error), (uint)(turns >> (63 - halved)) + (fraction < 0)};
   }
   // Adding 1.5 * 2^23 rounds to an integer, and leaves it in the low bits.
-  const float rounded = shifted ? fma(x, M_1_PI_F, 0.5f) + 0x1.8p23f : fma(x, M_1_PI_F / scale, 0x1.8p23f);
+  const float rounded = shifted ? mad(x, M_1_PI_F, 0.5f) + 0x1.8p23f : mad(x, M_1_PI_F / scale, 0x1.8p23f);
   const float count = shifted ? rounded - 0x1.8p23f - 0.5f : rounded - 0x1.8p23f;
-  return (Reduced){fma(count, -pi_tail, fma(count, -pi_middle, fma(count, -pi_head, x))), as_uint(rounded)};
+  return (Reduced){mad(count, -pi_tail, fma(count, -pi_middle, fma(count, -pi_head, x))), as_uint(rounded)};
 }
 
 HELPER float flip_sign(float x, uint sign) { return as_float(as_uint(x) ^ sign); }
@@ -59,7 +59,7 @@ HELPER float sine(Reduced reduced) {
   const float x = reduced.angle;
   const float square = x * x;
   const float series = POLYNOMIAL(square, -0x1.55554cp-3f, 0x1.110ed4p-7f, -0x1.9f6f2p-13f, 0x1.5da022p-19f);
-  return flip_sign(fma(series * square, x, x), reduced.count << 31);
+  return flip_sign(mad(series * square, x, x), reduced.count << 31);
 }
 
 OVERLOAD float sin(float x) { return flip_sign(sine(reduce(fabs(x), false, false)), as_uint(x) & 0x80000000); }
@@ -71,7 +71,7 @@ OVERLOAD float tan(float x) {
   const float square = reduced.angle * reduced.angle;
   const float series = POLYNOMIAL(square, 0x1.5554c8p-2f, 0x1.113262p-3f, 0x1.b4f06ap-5f, 0x1.949cf6p-6f,
                                   0x1.60d73cp-9f, 0x1.3be0ap-7f);
-  const float tangent = fma(series * square, reduced.angle, reduced.angle);
+  const float tangent = mad(series * square, reduced.angle, reduced.angle);
   return flip_sign(reduced.count & 1 ? native_recip(-tangent) : tangent, as_uint(x) & 0x80000000);
 }
 
@@ -80,7 +80,7 @@ HELPER float arctangent(float x) {
   const float square = x * x;
   const float series = POLYNOMIAL(square, -0x1.5554dcp-2f, 0x1.9978eep-3f, -0x1.230ab2p-3f, 0x1.b4dffcp-4f,
                                   -0x1.355458p-4f, 0x1.61f888p-5f, -0x1.0c25cap-6f, 0x1.7ec606p-9f);
-  return fma(series * square, x, x);
+  return mad(series * square, x, x);
 }
 
 OVERLOAD float atan(float x) {
@@ -114,19 +114,19 @@ OVERLOAD float cospi(float x) { return sine_of_half_turns(0.5f - fabs(x - rint(x
 // The inner arcsine of that identity or, where it is not used, asin(|x|).
 HELPER float reduced_arcsine(float x) {
   const bool is_steep = fabs(x) > STEEP_SINE;
-  const float square = is_steep ? fma(fabs(x), -0.5f, 0.5f) : x * x;
+  const float square = is_steep ? mad(fabs(x), -0.5f, 0.5f) : x * x;
   const float root = is_steep ? native_sqrt(square) : fabs(x);
   const float series = POLYNOMIAL(square, 0x1.555512p-3f, 0x1.3350d8p-4f, 0x1.696928p-5f, 0x1.1d00dcp-5f, 0x1.1d573p-8f,
                                   0x1.9b2624p-5f);
-  return fma(series * square, root, root);
+  return mad(series * square, root, root);
 }
 
 OVERLOAD float asin(float x) {
   const float angle = reduced_arcsine(x);
-  return copysign(fabs(x) > STEEP_SINE ? fma(angle, -2.0f, M_PI_2_F) : angle, x);
+  return copysign(fabs(x) > STEEP_SINE ? mad(angle, -2.0f, M_PI_2_F) : angle, x);
 }
 
 OVERLOAD float acos(float x) {
   const float angle = copysign(reduced_arcsine(x), x);
-  return fabs(x) > STEEP_SINE ? fma(angle, 2.0f, x < 0 ? M_PI_F : 0) : M_PI_2_F - angle;
+  return fabs(x) > STEEP_SINE ? mad(angle, 2.0f, x < 0 ? M_PI_F : 0) : M_PI_2_F - angle;
 }

@@ -112,7 +112,9 @@ std::optional<cl_ulong> ulong_answer(const Device& device, cl_device_info name) 
     case CL_DEVICE_GLOBAL_MEM_CACHE_SIZE:
       return cl_ulong{device.drm().model().topology.l3_banks} * device.family().l3_bank_kib * 1024;
     case CL_DEVICE_LOCAL_MEM_SIZE: return kLocalMemoryBytes;
-    case CL_DEVICE_SINGLE_FP_CONFIG: return kIeeeArithmetic | CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT;
+    case CL_DEVICE_SINGLE_FP_CONFIG:
+      if (!device.family().has_denormal_control) return CL_FP_INF_NAN | CL_FP_ROUND_TO_NEAREST;
+      return kIeeeArithmetic | CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT;
     case CL_DEVICE_DOUBLE_FP_CONFIG: return if_offered(device, "cl_khr_fp64", kIeeeArithmetic);
     case CL_DEVICE_HALF_FP_CONFIG: return if_offered(device, "cl_khr_fp16", kIeeeArithmetic);
     case CL_DEVICE_EXECUTION_CAPABILITIES: return CL_EXEC_KERNEL;

@@ -4,6 +4,7 @@ import ctypes
 import os
 
 import numpy as np
+import pyopencl as cl
 import pytest
 from support.elementwise import REALS, TYPES, assert_close, assert_none, assert_same, evaluate, evaluate_all, operands
 
@@ -126,7 +127,12 @@ def test_accuracy(gpu, name, kind):
     if kind == "half" and name not in ("degrees", "radians"):
         limit = min(limit, 1)
     got = evaluate(gpu, f"{name}({', '.join('xy'[: len(inputs)])})", kind, *inputs)
-    assert_close(name, got, exactly(function, *inputs), limit, *inputs)
+    exact = exactly(function, *inputs)
+    kept = np.full(len(got), True)
+    if not gpu.device.single_fp_config & cl.device_fp_config.DENORM:
+        for values in (*inputs, exact):
+            kept &= ~((values != 0) & (abs(values) < np.finfo(got.dtype).tiny))
+    assert_close(name, got[kept], exact[kept], limit, *(values[kept] for values in inputs))
 
 
 @pytest.mark.parametrize("kind", ["float", "double"])
@@ -226,6 +232,14 @@ def test_sine_never_exceeds_one(gpu, kind):
     x = (np.linspace(-3, 3, COUNT) * np.sqrt(np.finfo(TYPES[kind]).eps)).astype(TYPES[kind])
     calls = dict.fromkeys(["cos(x)", "sin(y)", "cospi(x / 3)"], kind)
     assert np.max(evaluate_all(gpu, calls, x, x + x.dtype.type(np.pi / 2))) == 1
+
+
+def test_fma_rounds_once(gpu):
+    rng = np.random.default_rng(6)
+    x, y, z = (rng.uniform(-2, 2, (3, COUNT)) * 2.0 ** rng.integers(-9, 9, (3, COUNT))).astype(np.float32)
+    z[::2] = -x[::2] * y[::2]
+    exact = exactly(lambda a, b, c: a * b + c, x, y, z)
+    assert_same("fma", evaluate(gpu, "fma(x, y, z)", "float", x, y, z), exact, x, y, z)
 
 
 def test_lgamma(gpu):

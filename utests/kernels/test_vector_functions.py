@@ -14,7 +14,7 @@ SAME_SIZE = {"half": "short", "float": "int", "double": "long"}
 def test_length_neither_overflows_nor_underflows(gpu, kind, lanes):
     (x,) = operands([kind], 600)
     rng = np.random.default_rng(1)
-    x = (x[:, None] * rng.choice([0, 1, -0.7, 0.3, 1e-3], (len(x), lanes))).astype(x.dtype)
+    x = (x[:, None] * rng.choice([0, 1, -0.7, 0.3, 1e-3, 1e-33], (len(x), lanes))).astype(x.dtype)
     x = np.where(np.isnan(x), x.dtype.type(1), x)
     calls = {f"({kind}{lanes})length(x)": kind, "normalize(x)": kind, f"({kind}{lanes})distance(x, x - x)": kind}
     length, unit, distance = evaluate_all(gpu, calls, x.ravel(), lanes=lanes)

@@ -121,11 +121,11 @@ Expr deliver(const Call& call, Expr result) {
   return result;
 }
 
-void expand(llvm::Instruction& site, const Resolution& resolution, bool is_exact) {
+void expand(llvm::Instruction& site, const Resolution& resolution, const hw::Platform& platform, bool is_exact) {
   llvm::IRBuilder<> builder(&site);
   const Builtin& builtin = is_relaxed(site) ? *resolution.relaxed : *resolution.precise;
   const std::vector<ParameterType>& types = resolution.signature.parameters;
-  Call call{builder, resolution.signature, {}, site.getType(), is_exact};
+  Call call{builder, resolution.signature, {}, site.getType(), is_exact, has_fused_mad(platform)};
 
   unsigned lanes = 1;
   for (const ParameterType& type : types) lanes = std::max(lanes, type.is_pointer ? 1 : type.lanes);
@@ -147,7 +147,8 @@ void divide_exactly(llvm::Instruction& division) {
 
 class Expander {
  public:
-  Expander(llvm::Module& module, const Options& options) : module_(module), options_(options) {}
+  Expander(llvm::Module& module, const hw::Platform& platform, const Options& options)
+      : module_(module), platform_(platform), options_(options) {}
 
   void run() {
     bool is_library = false;
@@ -179,10 +180,10 @@ class Expander {
       if (instruction->getOpcode() == llvm::Instruction::FDiv) {
         if (instruction->getType()->getScalarType()->isFloatTy() && is_exact()) divide_exactly(*instruction);
       } else if (const Resolution* resolution = resolve_call(*instruction)) {
-        expand(*instruction, *resolution, is_exact());
+        expand(*instruction, *resolution, platform_, is_exact());
       } else if (const std::string_view name = equivalent_builtin(*instruction); !name.empty()) {
         const Resolution equivalent = resolve(signature_of(name, arguments(*instruction)));
-        if (equivalent.precise) expand(*instruction, equivalent, false);
+        if (equivalent.precise) expand(*instruction, equivalent, platform_, false);
       }
     }
   }
@@ -221,6 +222,7 @@ class Expander {
   }
 
   llvm::Module& module_;
+  const hw::Platform& platform_;
   const Options& options_;
   llvm::StringMap<Resolution> resolutions_;
   llvm::DenseSet<const llvm::Function*> expanded_;
@@ -241,6 +243,6 @@ void reject(const Call& call) {
 
 }  // namespace cruller::middle::builtins
 
-void cruller::middle::expand_builtins(llvm::Module& module, const hw::Platform& /*platform*/, const Options& options) {
-  builtins::Expander(module, options).run();
+void cruller::middle::expand_builtins(llvm::Module& module, const hw::Platform& platform, const Options& options) {
+  builtins::Expander(module, platform, options).run();
 }

@@ -22,6 +22,20 @@ Expr copy_sign_bit(Expr magnitude, Expr sign) {
   return (kept | (sign.bits() & ~mask)).as(type);
 }
 
+// Adds back what the product lost (Dekker's method). Where the sum cancels, that is as good as fma,
+// which is all that the library asks of it.
+Expr compensated_mad(Expr a, Expr b, Expr c) {
+  const auto head = [](Expr x) { return (x.bits() & -4096).as(kFloat); };
+  const Expr product = a * b;
+  const Expr a_head = head(a);
+  const Expr b_head = head(b);
+  const Expr a_tail = a - a_head;
+  const Expr b_tail = b - b_head;
+  const Expr lost = mad(a_tail, b_tail, mad(a_tail, b_head, mad(a_head, b_tail, mad(a_head, b_head, -product))));
+  const Expr sum = product + c;
+  return select(is_finite(lost), sum + lost, sum);
+}
+
 Expr is_in_classes(Expr x, unsigned classes) {
   using namespace llvm;
   const Element type = x.element();
@@ -55,7 +69,8 @@ Expr is_in_classes(Expr x, unsigned classes) {
 
 class Expander {
  public:
-  explicit Expander(llvm::Function& function) : function_(function), builder_(function.getContext()) {}
+  Expander(llvm::Function& function, const hw::Platform& platform)
+      : function_(function), platform_(platform), builder_(function.getContext()) {}
 
   // Returns whether anything changed. An expansion may itself need expanding.
   bool sweep() {
@@ -158,6 +173,9 @@ class Expander {
     const Element type = x.element();
     switch (call.getIntrinsicID()) {
       case id::sqrt: return type == kDouble ? exact_sqrt(x) : hardware(Intrinsic::Sqrt, {x.to(kFloat)}).to(type);
+      case id::fma:
+        if (has_fused_mad(platform_)) return {};
+        return compensated_mad(x, y, operand(call, 2));
       case id::copysign: return copy_sign_bit(x, y);
       case id::floor: return round_with(call, id::floor, Rounding::Down);
       case id::ceil: return round_with(call, id::ceil, Rounding::Up);
@@ -183,6 +201,7 @@ class Expander {
   }
 
   llvm::Function& function_;
+  const hw::Platform& platform_;
   llvm::IRBuilder<> builder_;
   llvm::ValueMap<llvm::Value*, llvm::WeakTrackingVH> reciprocals_;
 };
@@ -190,9 +209,9 @@ class Expander {
 }  // namespace
 }  // namespace cruller::middle::builtins
 
-void cruller::middle::expand_float_operations(llvm::Function& kernel, const hw::Platform& /*platform*/,
+void cruller::middle::expand_float_operations(llvm::Function& kernel, const hw::Platform& platform,
                                               const Options& /*options*/) {
-  builtins::Expander expander(kernel);
+  builtins::Expander expander(kernel, platform);
   while (expander.sweep()) {
   }
 }

@@ -187,11 +187,11 @@ Expr exact_sqrt(Expr x) {
 
 Expr reciprocal_sqrt(Expr x) {
   const Expr half_exponent = scaling_exponent(x) >> 1;
-  const Expr scaled = x * power_of_two(kDouble, half_exponent * -2);
-  const Expr y = hardware(Intrinsic::ReciprocalSqrt, {scaled.to(kFloat)}).to(kDouble);
+  const Expr scaled = x * power_of_two(x.element(), half_exponent * -2);
+  const Expr y = hardware(Intrinsic::ReciprocalSqrt, {scaled.to(kFloat)}).to(x.element());
   const Expr error = fma(-(scaled * y), y, 1);
   const Expr refined = fma(y * error, fma(error, 0.375, 0.5), y);
-  return select(is_nan(refined), y, refined * power_of_two(kDouble, -half_exponent));
+  return select(is_nan(refined), y, refined * power_of_two(x.element(), -half_exponent));
 }
 
 }  // namespace cruller::middle::builtins

@@ -6,6 +6,7 @@
 #include <limits>
 
 #include "backend/middle/builtins/expression.h"
+#include "hw/platform.h"
 
 namespace cruller::middle::builtins {
 
@@ -14,6 +15,9 @@ inline constexpr double kNaN = std::numeric_limits<double>::quiet_NaN();
 
 inline double two_to(int exponent) { return std::ldexp(1.0, exponent); }
 inline double smallest_normal(Element type) { return two_to(1 - type.bias()); }
+
+// The arithmetic that gained denormals is also the first whose mad is promised to round once.
+inline bool has_fused_mad(const hw::Platform& platform) { return platform.has_denormal_control; }
 
 Expr is_nan(Expr x);
 Expr is_finite(Expr x);
@@ -35,7 +39,7 @@ Expr double_to_half(Expr x);
 // Correctly rounded, for scalar float and double. Division splits the block.
 Expr exact_divide(Expr a, Expr b);
 Expr exact_sqrt(Expr x);
-// For double, within 2 ulp.
+// For float and double, within 2 ulp.
 Expr reciprocal_sqrt(Expr x);
 
 }  // namespace cruller::middle::builtins

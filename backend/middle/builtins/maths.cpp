@@ -104,6 +104,13 @@ Expr relaxed_power(Expr x, Expr y) {
   return (magnitude.bits() | (x.bits() & (y.to(kInt) << 31))).as(kFloat);
 }
 
+Expr fused_multiply_add(const Call& call) {
+  return call.has_fused_mad ? fma(call[0], call[1], call[2]) : library("software_fma", call.operands);
+}
+
+// The older arithmetic's instruction is good only to 3 ulp (Ivy Bridge PRM vol4 part3, 6.41.5).
+Expr rsqrt(const Call& call) { return call.has_fused_mad ? native_rsqrt(call[0]) : reciprocal_sqrt(call[0]); }
+
 Expr square_root(const Call& call) {
   if (!call.is_exact || call[0].element() != kFloat) return sqrt(call[0]);
   return each_lane(call.operands, [](std::span<const Expr> x) { return exact_sqrt(x[0]); });
@@ -220,7 +227,7 @@ constexpr Builtin kMaths[] = {
     {"fabs", "f", [](Expr x) { return abs(x); }},
     {"fdim", "ff", [](Expr x, Expr y) { return select(x <= y, 0, x - y); }},
     {"floor", "f", [](Expr x) { return floor(x); }},
-    {"fma", "fff", [](Expr a, Expr b, Expr c) { return fma(a, b, c); }},
+    {"fma", "fff", fused_multiply_add},
     {"fmax", "ff", max},
     {"fmin", "ff", min},
     {"fmod", "FF", from_library},
@@ -250,7 +257,7 @@ constexpr Builtin kMaths[] = {
     {"rint", "f", rint},
     {"rootn", "Fi", from_library},
     {"round", "F", round},
-    {"rsqrt", "S", native_rsqrt},
+    {"rsqrt", "S", rsqrt},
     {"rsqrt", "f", reciprocal_sqrt},
     {"sin", "F", sin},
     {"sincos", "fp", sincos},

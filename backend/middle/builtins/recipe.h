@@ -18,6 +18,7 @@ struct Call {
   std::vector<Expr> operands;
   llvm::Type* result_type;
   bool is_exact;  // Division and square root of float are to be correctly rounded.
+  bool has_fused_mad;
 
   const Expr& operator[](size_t index) const { return operands[index]; }
 };

@@ -54,9 +54,14 @@ Expr fast_normalize(Expr v) {
 Expr normalize(Expr v) {
   const Expr sum = dot(v, v);
   const auto rescue = [&] {
-    const Expr scaled = v * rescuing_scale(sum).splat(v.lanes());
+    const Expr scale = rescuing_scale(sum).splat(v.lanes());
+    const Expr scaled = v * scale;
+    const Expr scaled_sum = dot(scaled, scaled);
+    const Expr factor = select(scaled_sum == 0, 1, rsqrt(scaled_sum)).splat(v.lanes());
+    // Scaling down comes last, or a small component would underflow on the way.
+    const Expr unit = select(sum < 1, scaled * factor, v * factor * scale);
     const Expr directions = select(abs(v) == kInfinity, copysign(1, v), v * 0);
-    return fast_normalize(select(dot(scaled, scaled) == kInfinity, directions, scaled));
+    return select(scaled_sum == kInfinity, fast_normalize(directions), unit);
   };
   return branch(is_sound(sum), [&] { return v * rsqrt(sum).splat(v.lanes()); }, rescue);
 }
