@@ -206,7 +206,7 @@ def opencv_median(bench: Bench, window: int) -> None:
     n = 128
     source, out = bench.integers(256, n, n), bench.integers(256, n, n)
     kernel = bench.kernel("opencv-median", f"medianFilter{window}")
-    windows = sliding_window_view(np.pad(source, window // 2, "edge"), (window, window))  # type: ignore[call-overload]
+    windows = sliding_window_view(np.pad(source, window // 2, "edge"), (window, window))
     check(bench.run(kernel, (n, n), (16, 16), out, source, n, 0, out, n, 0, n, n), np.median(windows, (2, 3)))
 
 

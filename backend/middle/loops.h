@@ -28,4 +28,7 @@ class Variance {
   llvm::DenseSet<const llvm::Value*> varying_;
 };
 
+// Unrolls short loops whose count is known only at run time. Returns whether `forest` is now stale.
+bool widen_loops(llvm::Function& function, const LoopForest& forest);
+
 }  // namespace cruller::middle

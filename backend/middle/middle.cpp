@@ -99,6 +99,11 @@ class KernelPipeline {
       step("dead code", remove_dead_code);
       LoopForest forest(*function_);
       step("hoisting", hoist_invariants, forest);
+      if (widen_loops(*function_, forest)) {
+        removeUnreachableBlocks(*function_);
+        step("loop widening", remove_dead_code);
+        forest = LoopForest(*function_);
+      }
       step("addresses", shape_addresses, forest);
       step("merging", merge_accesses);
       step("dead code", remove_dead_code);

@@ -6,3 +6,4 @@ cruller_pytest(every_builtin test_every_builtin.py FULL GPU skl)
 # Haswell has float alone, with no denormals and no fused multiply-add.
 cruller_test(builtin_maths_hsw GPU hsw COMMAND ${CRULLER_PYTHON} -m pytest ${CMAKE_CURRENT_SOURCE_DIR}/test_maths.py -k
              "(accuracy and float) or fma")
+cruller_pytest(language test_language.py GPU skl)

@@ -193,6 +193,28 @@ def test_loops_with_known_counts(results):
     assert results(body) == (window + 3 * IDS + 7).tolist()
 
 
+@pytest.mark.parametrize(
+    "header, values",
+    [
+        ("int i = 0; i < n; i++", lambda n: range(n)),
+        ("int i = -n; i <= n; i += 2", lambda n: range(-n, n + 1, 2)),
+        ("uint i = n; i != 0; i--", lambda n: range(n, 0, -1)),
+        ("long i = 3 * n; i > 5; i -= 4", lambda n: range(3 * n, 5, -4)),
+        ("int i = INT_MAX - n; i < INT_MAX; i++", lambda n: range(2**31 - 1 - n, 2**31 - 1)),
+        ("uint i = -n; i != 3; i++", lambda n: [i % 2**32 for i in range(-n, 3)]),
+    ],
+)
+def test_loops_counted_at_run_time(gpu, header, values):
+    source = f"""kernel void test(global ulong* out) {{
+        const int n = get_group_id(0);
+        ulong total = 0;
+        for ({header}) total = 3 * total + i;
+        out[n] = total; }}"""
+    out = np.zeros(20, np.uint64)
+    gpu.run(source, len(out), 1, out)
+    assert out.tolist() == [sum(i * 3**k for k, i in enumerate(reversed(values(n)))) % 2**64 for n in range(len(out))]
+
+
 def test_overflow_checks(results):
     body = """
         long wide; int narrow; uchar tiny;
