@@ -80,6 +80,111 @@ TEST(PropagateCopies, KeepsWhatTheUserCannotDo) {
   EXPECT_EQ(run_passes(text, propagate_copies, remove_dead_code), ir(text));
 }
 
+TEST(Combine, MergesSaturationMasksAndBitTests) {
+  EXPECT_EQ(run_passes(R"(
+    b0:
+      %a:v4, %b:v4 = send.read.per_lane 0
+      %sum:v4 = add.f %a, %b
+      %floor:v4 = max.f %sum, 0
+      %clamped:v4 = min.f %floor, 0x3f800000
+      %less:vf = cmp.lt %a, %b
+      %mask:v4 = select.d -1, 0, -%less
+      %bit:v4 = and.d %a, 4
+      %set:vf = cmp.d.ne %bit, 0
+      %chosen:v4 = select.d %clamped, %mask, %set
+      send.write %chosen
+      end)",
+                       combine, remove_dead_code),
+            ir(R"(
+    b0:
+      %a:v4, %b:v4 = send.read.per_lane 0
+      %clamped:v4 = add.f.sat %a, %b
+      %unused:vf, %mask:v4 = cmp.ge %a, %b
+      %set:vf = and.d.ne %a, 4
+      %chosen:v4 = select.d %clamped, %mask, %set
+      send.write %chosen
+      end)"));
+}
+
+TEST(Combine, DoesNotInvertAFloatComparison) {
+  const char* text = R"(
+    b0:
+      %a:v4, %b:v4 = send.read.per_lane 0
+      %less:vf = cmp.f.lt %a, %b
+      %mask:v4 = select.d -1, 0, -%less
+      send.write %mask
+      end)";
+  EXPECT_EQ(run_passes(text, combine), ir(text));
+}
+
+TEST(LowerInt64, LeavesOnlyDwordsOncePropagated) {
+  EXPECT_EQ(run_passes(R"(
+    b0:
+      %a:v4, %b:v4 = send.read.per_lane 0
+      %wide:v8 = pack.uq %a:ud, %b:ud
+      %shifted:v8 = shl.q %wide, 36:ud
+      %mixed:v8 = xor.q %shifted, %wide
+      send.write %mixed, %mixed+4
+      end)",
+                       lower_int64, propagate_copies, remove_dead_code),
+            ir(R"(
+    b0:
+      %a:v4, %b:v4 = send.read.per_lane 0
+      %shifted:v4 = shl %a, 4
+      %high:v4 = xor %shifted, %b
+      send.write %a, %high
+      end)"));
+}
+
+TEST(MergeUniformLoads, MergesNeighboursButNotAcrossAStore) {
+  EXPECT_EQ(run_passes(R"(
+    b0:
+      %p:u4 = constant 0
+      %a:u4 = send.read.dwords %p
+      %q:u4 = add %p, 8
+      %b:u4 = send.read.dwords %q
+      send.write %a, %b
+      %c:u4 = send.read.dwords %q
+      send.write %c
+      end)",
+                       merge_uniform_loads, remove_dead_code),
+            ir(R"(
+    b0:
+      %p:u4 = constant 0
+      %steps:u16 = dword_steps.uw
+      %each:u32 = add_to_each %steps:uw, %p:d
+      %all:u32 = send.read.dwords %each
+      %q:u4 = add %p, 8
+      send.write %all, %all+8
+      %c:u4 = send.read.dwords %q
+      send.write %c
+      end)"));
+}
+
+TEST(Sink, MovesALoadToItsUserButNotPastAStoreOrASumAwayFromItsOperands) {
+  EXPECT_EQ(run_passes(R"(
+    b0:
+      %early:v4 = send.read.per_lane 0
+      %constant:v4 = send.none.per_lane 4
+      %a:v4, %b:v4 = send.read.per_lane 8
+      %sum:v4 = add %a, %b
+      send.write.local 0, 0
+      send.write 0, 0
+      send.write %early, %constant, %sum
+      end)",
+                       sink),
+            ir(R"(
+    b0:
+      %a:v4, %b:v4 = send.read.per_lane 8
+      %sum:v4 = add %a, %b
+      send.write.local 0, 0
+      %early:v4 = send.read.per_lane 0
+      send.write 0, 0
+      %constant:v4 = send.none.per_lane 4
+      send.write %early, %constant, %sum
+      end)"));
+}
+
 TEST(RemoveDeadCode, RemovesACycleButKeepsEffects) {
   EXPECT_EQ(run_passes(R"(
     b0:

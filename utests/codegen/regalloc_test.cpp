@@ -58,8 +58,9 @@ class RandomProgram {
   explicit RandomProgram(uint32_t seed) : random_(seed) {
     function_.blocks.reserve(4096);  // The builder points into it.
     start_block();
-    const Operand id = builder().emit(Opcode::LocalId, Type::UW, {Operand::number(0)}, 2);
+    const Operand short_id = builder().emit(Opcode::LocalId, Type::UW, {Operand::number(0)});
     const Operand constant = builder().emit(Opcode::Constant, Type::UD, {Operand::number(0)});
+    const Operand id = builder().mov(Type::UD, short_id);
     for (unsigned count = 4 + below(60); count-- > 0;) {
       variables_.push_back(builder().mov(below(4) == 0 ? Type::Q : Type::D, below(3) == 0 ? constant : id));
     }
@@ -163,7 +164,7 @@ class RandomProgram {
       } else if (kind == 4 && !exits_.empty()) {
         exits_[below(exits_.size())].push_back(branch());
       } else if (kind < 6) {
-        target = builder().emit(Opcode::Add, target.type, {target, any().as(Type::D)});
+        target = builder().emit(Opcode::Add, target.type, {target, builder().mov(target.type, any().as(Type::D))});
       } else if (kind < 8) {
         choice(depth);
       } else {
@@ -184,8 +185,9 @@ TEST(Allocator, SatisfiesTheCheckerOnRandomPrograms) {
   for (uint32_t seed = 0; seed < kPrograms; ++seed) {
     Function function = RandomProgram(seed).take();
     const passes::Options options{.simd_width = 8U << seed % 3, .force_spills = seed % 5 == 0, .verify = true};
+    const hw::Platform& platform = hw::platforms()[seed / 3 % hw::platforms().size()];
     abi::Code code;
-    ASSERT_NO_THROW(code = passes::generate_code(function, {.constant_bytes = 4}, skylake(), options))
+    ASSERT_NO_THROW(code = passes::generate_code(function, {.constant_bytes = 4}, platform, options))
         << "seed " << seed;
     spilled += code.spills != 0;
   }
