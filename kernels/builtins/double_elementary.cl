@@ -13,10 +13,9 @@ HELPER double power_of_two(int exponent) { return with_high_word(0, (exponent + 
 
 // base^x, given the nearest integer n to x log2(base), as `rounded`, and r = x log(base) - n log(2).
 HELPER double exponential(double x, double log2_base, double rounded, double r) {
-  const double series = POLYNOMIAL(r, 0x1.0000000000001p-1, 0x1.5555555555556p-3, 0x1.5555555553d56p-5,
-                                   0x1.11111111109afp-7, 0x1.6c16c17890eb4p-10, 0x1.a01a01a7c73cp-13,
-                                   0x1.a019b8f9792eep-16, 0x1.71de0da24602dp-19, 0x1.28919ccaf9211p-22,
-                                   0x1.af38c67fbb53ep-26);
+  const double series = POLYNOMIAL(
+      r, 0x1.0000000000001p-1, 0x1.5555555555556p-3, 0x1.5555555553d56p-5, 0x1.11111111109afp-7, 0x1.6c16c17890eb4p-10,
+      0x1.a01a01a7c73cp-13, 0x1.a019b8f9792eep-16, 0x1.71de0da24602dp-19, 0x1.28919ccaf9211p-22, 0x1.af38c67fbb53ep-26);
   const int n = as_long(rounded);
   const double result = fma(fma(series, r, 1.0), r, 1.0) * power_of_two(n >> 1) * power_of_two(n - (n >> 1));
   // Far out, float has the right infinity, zero or NaN.
@@ -53,9 +52,9 @@ HELPER double logarithm(double x, double of_e, double of_two) {
   const double error = fma(-(f + 2), estimate, 1.0);
   const double s = f * fma(estimate, fma(error, error, error), estimate);
   const double square = s * s;
-  const double series = POLYNOMIAL(square, 0x1.5555555555558p-1, 0x1.99999999952bfp-2, 0x1.2492492df5266p-2,
-                                   0x1.c71c62e0922bcp-3, 0x1.7462b61242bb4p-3, 0x1.39fe31c77715cp-3,
-                                   0x1.2b5a8aca255fdp-3);
+  const double series =
+      POLYNOMIAL(square, 0x1.5555555555558p-1, 0x1.99999999952bfp-2, 0x1.2492492df5266p-2, 0x1.c71c62e0922bcp-3,
+                 0x1.7462b61242bb4p-3, 0x1.39fe31c77715cp-3, 0x1.2b5a8aca255fdp-3);
   const double natural = fma(s, fma(series, square, -f), f);
   const double whole = exponent - (is_denormal ? 52 : 0);
   const double result = of_e == 1 ? fma(whole, of_two, natural) : fma(natural, of_e, whole * of_two);
@@ -72,9 +71,9 @@ OVERLOAD double log10(double x) { return logarithm(x, M_LOG10E, LOG10_OF_2); }
 HELPER double sine(double x, double count, double rounded) {
   const double r = fma(count, 0x1.f1976b7ed8fbcp-109, fma(count, -0x1.1a62633145c07p-53, fma(count, -M_PI, x)));
   const double square = r * r;
-  const double series = POLYNOMIAL(square, -0x1.5555555555555p-3, 0x1.1111111111107p-7, -0x1.a01a01a018aa4p-13,
-                                   0x1.71de3a5456157p-19, -0x1.ae6455a19c839p-26, 0x1.61240148670ffp-33,
-                                   -0x1.ae5132b2ff2f8p-41, 0x1.89a3c52cec84dp-49);
+  const double series =
+      POLYNOMIAL(square, -0x1.5555555555555p-3, 0x1.1111111111107p-7, -0x1.a01a01a018aa4p-13, 0x1.71de3a5456157p-19,
+                 -0x1.ae6455a19c839p-26, 0x1.61240148670ffp-33, -0x1.ae5132b2ff2f8p-41, 0x1.89a3c52cec84dp-49);
   const double result = fma(series * square, r, r);
   // Rounding may take it just past 1.
   const uint high = high_word(result);

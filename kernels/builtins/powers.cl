@@ -36,8 +36,8 @@ OVERLOAD float log(float x) {
 
 OVERLOAD float log2(float x) {
   const Split s = split(x, 2.0f / 3);
-  const float series = POLYNOMIAL(s.fraction, M_LOG2E_F, -0x1.715458p-1f, 0x1.ec701cp-2f, -0x1.7171c8p-2f, 0x1.27a0dp-2f,
-                                  -0x1.e50fe6p-3f, 0x1.9d8bfp-3f, -0x1.c68a16p-3f, 0x1.9e569p-3f);
+  const float series = POLYNOMIAL(s.fraction, M_LOG2E_F, -0x1.715458p-1f, 0x1.ec701cp-2f, -0x1.7171c8p-2f,
+                                  0x1.27a0dp-2f, -0x1.e50fe6p-3f, 0x1.9d8bfp-3f, -0x1.c68a16p-3f, 0x1.9e569p-3f);
   return or_special(fma(series, s.fraction, s.exponent), x);
 }
 
@@ -111,7 +111,8 @@ OVERLOAD float cbrt(float x) {
 
 OVERLOAD float tanh(float x) {
   const float square = x * x;
-  const float series = POLYNOMIAL(square, -0x1.555534p-2f, 0x1.11076p-3f, -0x1.b84338p-5f, 0x1.52503ap-6f, -0x1.768fbep-8f);
+  const float series =
+      POLYNOMIAL(square, -0x1.555534p-2f, 0x1.11076p-3f, -0x1.b84338p-5f, 0x1.52503ap-6f, -0x1.768fbep-8f);
   const float far = mad(native_recip(native_exp2(fabs(x) * (2 * M_LOG2E_F)) + 1), -2.0f, 1.0f);
   return copysign(fabs(x) < 0.625f ? mad(series * square, x, x) : far, x);
 }

@@ -69,8 +69,8 @@ OVERLOAD float cos(float x) { return sine(reduce(fabs(x), false, true)); }
 OVERLOAD float tan(float x) {
   const Reduced reduced = reduce(fabs(x), true, false);
   const float square = reduced.angle * reduced.angle;
-  const float series = POLYNOMIAL(square, 0x1.5554c8p-2f, 0x1.113262p-3f, 0x1.b4f06ap-5f, 0x1.949cf6p-6f,
-                                  0x1.60d73cp-9f, 0x1.3be0ap-7f);
+  const float series =
+      POLYNOMIAL(square, 0x1.5554c8p-2f, 0x1.113262p-3f, 0x1.b4f06ap-5f, 0x1.949cf6p-6f, 0x1.60d73cp-9f, 0x1.3be0ap-7f);
   const float tangent = mad(series * square, reduced.angle, reduced.angle);
   return flip_sign(reduced.count & 1 ? native_recip(-tangent) : tangent, as_uint(x) & 0x80000000);
 }
@@ -116,8 +116,8 @@ HELPER float reduced_arcsine(float x) {
   const bool is_steep = fabs(x) > STEEP_SINE;
   const float square = is_steep ? mad(fabs(x), -0.5f, 0.5f) : x * x;
   const float root = is_steep ? native_sqrt(square) : fabs(x);
-  const float series = POLYNOMIAL(square, 0x1.555512p-3f, 0x1.3350d8p-4f, 0x1.696928p-5f, 0x1.1d00dcp-5f, 0x1.1d573p-8f,
-                                  0x1.9b2624p-5f);
+  const float series =
+      POLYNOMIAL(square, 0x1.555512p-3f, 0x1.3350d8p-4f, 0x1.696928p-5f, 0x1.1d00dcp-5f, 0x1.1d573p-8f, 0x1.9b2624p-5f);
   return mad(series * square, root, root);
 }
 

@@ -4,11 +4,11 @@
 HELPER uint group_size(void) { return get_local_size(0) * get_local_size(1) * get_local_size(2); }
 
 // Local memory is small, so a count fits in 32 bits. Elements have their natural alignment.
-#define COPIES(BYTES, T)                                                                        \
-  void gather_##BYTES(local T* to, const global T* from, size_t count, size_t stride) {         \
+#define COPIES(BYTES, T)                                                                               \
+  void gather_##BYTES(local T* to, const global T* from, size_t count, size_t stride) {                \
     for (uint i = get_local_linear_id(); i < (uint)count; i += group_size()) to[i] = from[i * stride]; \
-  }                                                                                             \
-  void scatter_##BYTES(global T* to, const local T* from, size_t count, size_t stride) {        \
+  }                                                                                                    \
+  void scatter_##BYTES(global T* to, const local T* from, size_t count, size_t stride) {               \
     for (uint i = get_local_linear_id(); i < (uint)count; i += group_size()) to[i * stride] = from[i]; \
   }
 
@@ -35,26 +35,26 @@ ulong broadcast(ulong value, uint x, uint y, uint z, local ulong* scratch) {
 enum Scan { REDUCE, INCLUSIVE, EXCLUSIVE };
 
 // Hillis and Steele's scan, over SLOTS work-items at a time.
-#define SCAN(NAME, T, COMBINE, IDENTITY)                                      \
-  T scan_##NAME(T value, enum Scan kind, local T* scratch) {                  \
-    T total = IDENTITY;                                                       \
-    T result = IDENTITY;                                                      \
-    for (uint first = 0; first < group_size(); first += SLOTS) {              \
-      const uint count = min(group_size() - first, (uint)SLOTS);              \
-      const uint slot = get_local_linear_id() - first;                        \
-      for (uint distance = 1;; distance *= 2) {                               \
-        if (slot < count) scratch[slot] = value;                              \
-        barrier(CLK_LOCAL_MEM_FENCE);                                         \
-        if (distance >= count) break;                                         \
-        if (slot < count && slot >= distance) value = COMBINE(scratch[slot - distance], value); \
-        barrier(CLK_LOCAL_MEM_FENCE);                                         \
-      }                                                                       \
-      if (slot < count && kind == INCLUSIVE) result = COMBINE(total, value);  \
+#define SCAN(NAME, T, COMBINE, IDENTITY)                                                                \
+  T scan_##NAME(T value, enum Scan kind, local T* scratch) {                                            \
+    T total = IDENTITY;                                                                                 \
+    T result = IDENTITY;                                                                                \
+    for (uint first = 0; first < group_size(); first += SLOTS) {                                        \
+      const uint count = min(group_size() - first, (uint)SLOTS);                                        \
+      const uint slot = get_local_linear_id() - first;                                                  \
+      for (uint distance = 1;; distance *= 2) {                                                         \
+        if (slot < count) scratch[slot] = value;                                                        \
+        barrier(CLK_LOCAL_MEM_FENCE);                                                                   \
+        if (distance >= count) break;                                                                   \
+        if (slot < count && slot >= distance) value = COMBINE(scratch[slot - distance], value);         \
+        barrier(CLK_LOCAL_MEM_FENCE);                                                                   \
+      }                                                                                                 \
+      if (slot < count && kind == INCLUSIVE) result = COMBINE(total, value);                            \
       if (slot < count && kind == EXCLUSIVE) result = slot ? COMBINE(total, scratch[slot - 1]) : total; \
-      total = COMBINE(total, scratch[count - 1]);                             \
-      barrier(CLK_LOCAL_MEM_FENCE);                                           \
-    }                                                                         \
-    return kind == REDUCE ? total : result;                                   \
+      total = COMBINE(total, scratch[count - 1]);                                                       \
+      barrier(CLK_LOCAL_MEM_FENCE);                                                                     \
+    }                                                                                                   \
+    return kind == REDUCE ? total : result;                                                             \
   }
 
 #define ADD(a, b) ((a) + (b))

@@ -76,7 +76,8 @@ def test_exchanges_lose_nothing(gpu, kind, space):
 def test_one_work_item_wins_a_flag(gpu):
     statements = "x = atomic_flag_test_and_set((global atomic_flag*)p); atomic_flag_clear((global atomic_flag*)p + 1);"
     cells = np.array([0, 1, 0], np.int32)
-    was_set = contend(gpu, "int", "global", statements + "atomic_store(p + 2, 9);", np.zeros(COUNT, "i4"), cells, "atomic_")
+    statements += "atomic_store(p + 2, 9);"
+    was_set = contend(gpu, "int", "global", statements, np.zeros(COUNT, "i4"), cells, "atomic_")
     assert sorted(was_set) == [0] + [1] * (COUNT - 1)
     assert cells.tolist() == [1, 0, 9]
 

@@ -33,7 +33,8 @@ def sources(kind):
     # Values at the limits of the integer types, and at ties of the narrower types, with their neighbours.
     halves = np.random.default_rng(1).integers(0, 0x7C00, 72).astype(np.uint16).view(np.float16)
     ties = np.concatenate([y.astype(float) + np.spacing(y).astype(float) / 2 for y in (halves, halves.astype("f4"))])
-    edges = np.concatenate([ties, [65520, 2.0**128], 2.0 ** np.array([7, 8, 15, 16, 31, 32, 63, 64, -25, -150] + [0] * 4)])
+    powers = 2.0 ** np.array([7, 8, 15, 16, 31, 32, 63, 64, 128, -25, -150, -1, 0, 1, 24])
+    edges = np.concatenate([ties, [65520], powers])
     edges = np.concatenate([edges, -edges]).astype(x.dtype)
     return np.concatenate([x, edges, np.nextafter(edges, x.dtype.type(0)), np.nextafter(edges, 2 * edges)])
 

@@ -21,7 +21,8 @@ def declarations(device, standard):
     command += ["-finclude-default-header", "-cl-ext=-all," + ",".join(f"+{feature}" for feature in features)]
     # For SPIR, the header turns on every extension that Clang itself does not know of.
     command += ["-U__SPIR__", *(f"-D{feature}=1" for feature in features), "-w"]
-    command += ["-isystem", subprocess.check_output([command[0], "-print-resource-dir"], text=True).strip() + "/include"]
+    resources = subprocess.check_output([command[0], "-print-resource-dir"], text=True).strip()
+    command += ["-isystem", f"{resources}/include"]
     header = subprocess.run(command, input="", capture_output=True, text=True, check=True).stdout
     for statement in re.sub(r"^#.*", "", header, flags=re.MULTILINE).split(";"):
         if "overloadable" in statement and "image" not in statement:

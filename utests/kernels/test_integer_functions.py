@@ -7,7 +7,8 @@ from support.elementwise import INTEGERS, NAMES, TYPES, assert_same, evaluate_al
 
 def check(gpu, functions, inputs, lanes):
     """`functions` maps each call to its result's type and its definition."""
-    results = evaluate_all(gpu, {call: kind for call, (kind, _) in functions.items()}, *inputs, lanes=lanes, options="-cl-std=CL3.0")
+    outputs = {call: kind for call, (kind, _) in functions.items()}
+    results = evaluate_all(gpu, outputs, *inputs, lanes=lanes, options="-cl-std=CL3.0")
     rows = list(zip(*(array.tolist() for array in inputs)))
     for got, (call, (_, function)) in zip(results, functions.items()):
         assert_same(call, got, np.array([function(*row) % 2**64 for row in rows], np.uint64), *inputs)

@@ -140,7 +140,8 @@ def test_powers_across_the_range_of_results(gpu, kind):
     rng = np.random.default_rng(2)
     info = np.finfo(TYPES[kind])
     x = (1 + rng.uniform(-1, 1, COUNT) * 2 ** -rng.uniform(-1, 20, COUNT)).astype(info.dtype)
-    exponents = np.where(rng.random(COUNT) < 0.2, info.maxexp, rng.uniform(info.minexp - info.nmant, info.maxexp, COUNT))
+    exponents = rng.uniform(info.minexp - info.nmant, info.maxexp, COUNT)
+    exponents[::5] = info.maxexp
     y = (exponents / np.log2(abs(x))).astype(info.dtype)
     n = np.clip(y, -2e9, 2e9).astype(np.int32)
     power, integer_power = evaluate_all(gpu, {"pow(fabs(x), y)": kind, "pown(x, z)": kind}, x, y, n)
@@ -165,7 +166,8 @@ def test_correctly_rounded_division_and_square_root(gpu, kind, options):
     info = np.finfo(x.dtype)
     a, b = rng.uniform(1, 2, (2, COUNT)).astype(x.dtype)
     ties = a.astype(np.longdouble) + np.longdouble(info.eps) / 2
-    small_ties = (rng.integers(0, 2 ** rng.integers(1, info.nmant, COUNT)) + np.longdouble(0.5)) * info.smallest_subnormal
+    multiples = rng.integers(0, 2 ** rng.integers(1, info.nmant, COUNT))
+    small_ties = (multiples + np.longdouble(0.5)) * info.smallest_subnormal
     steps = rng.integers(0, 9, (2, COUNT)) * info.eps
     x = np.concatenate([x, ties * b, ties * ties, small_ties * b * 2.0**60, 1 + steps[0]]).astype(x.dtype)
     y = np.concatenate([y, b, b, b * 2.0**60, 2 - steps[1]]).astype(x.dtype)
@@ -186,7 +188,8 @@ def test_functions_with_two_results(gpu, kind, lanes):
     fract, modf, sine, fraction, floor, whole, cosine, exponent, quotient, sign = results
 
     below_one = np.nextafter(x.dtype.type(1), x.dtype.type(0))
-    assert_same("fract", fract, np.where(np.isinf(x) | (x == 0), np.copysign(0, x), np.minimum(x - floor, below_one)), x)
+    is_signed_zero = np.isinf(x) | (x == 0)
+    assert_same("fract", fract, np.where(is_signed_zero, np.copysign(0, x), np.minimum(x - floor, below_one)), x)
     assert_same("fract's floor", floor, np.floor(x), x)
     for got, expected in zip([modf, whole, fraction], [*np.modf(x), np.frexp(x)[0]]):
         assert_same("modf or frexp", got, expected, x)
@@ -222,7 +225,8 @@ def test_exact_functions(gpu, kind):
 def test_results_that_must_be_exact(gpu, kind):
     zeros = np.array([0, -0.0], TYPES[kind])
     calls = [f"{name}(x)" for name in "cos cosh cospi exp exp2 exp10 erfc".split()]
-    calls += ["tanh(INFINITY + x)", "erf(INFINITY + x)", "sinpi(x + 0.5f)", "log2(x + 2)", "cbrt(x + 1)", "tgamma(x + 2)"]
+    calls += ["tanh(INFINITY + x)", "erf(INFINITY + x)", "sinpi(x + 0.5f)", "log2(x + 2)"]
+    calls += ["cbrt(x + 1)", "tgamma(x + 2)"]
     for got, call in zip(evaluate_all(gpu, dict.fromkeys(calls, kind), zeros), calls):
         assert got.tolist() == [1, 1], call
 
@@ -240,6 +244,33 @@ def test_fma_rounds_once(gpu):
     z[::2] = -x[::2] * y[::2]
     exact = exactly(lambda a, b, c: a * b + c, x, y, z)
     assert_same("fma", evaluate(gpu, "fma(x, y, z)", "float", x, y, z), exact, x, y, z)
+
+
+@pytest.mark.parametrize("kind, suffix", [("float", "f"), ("double", "")])
+def test_functions_built_into_clang(gpu, kind, suffix):
+    x, y = operands([kind, kind], 200)
+    # A bit for each of: NaNs, -infinity, negative normal, negative denormal, -0, and their positive mirror images.
+    magnitude = (x != 0).astype(int) + (abs(x) >= np.finfo(x.dtype).tiny) + np.isinf(x)
+    classes = np.where(np.isnan(x), 3, 1 << np.where(np.signbit(x), 5 - magnitude, 6 + magnitude))
+    expected = {f"__builtin_isfpclass(x, {mask})": classes & mask != 0 for mask in (0x0F3, 0x264, 0x118)}
+    expected[f"__builtin_fmod{suffix}(x, y)"] = np.fmod(x, y)
+    expected[f"__builtin_ldexp{suffix}(x, -140)"] = np.ldexp(x, -140)
+    expected[f"__builtin_round{suffix}(x)"] = exactly(UNARY["round"][0], x)
+    expected["__builtin_elementwise_maximum(x, y) + 0"] = np.maximum(x, y) + 0
+    for got, (call, value) in zip(evaluate_all(gpu, dict.fromkeys(expected, kind), x, y), expected.items()):
+        assert_same(call, got, value, x, y)
+    assert_close("sin", evaluate(gpu, f"__builtin_sin{suffix}(x)", kind, x), exactly(np.sin, x), 4, x)
+
+
+def test_a_program_may_reuse_the_names_of_built_ins(gpu):
+    overload = "__attribute__((overloadable)) int {}(int x)"
+    use = "kernel void k(global int* p) {{ *p = {}(*p) + (int)exp2((float)*p); }}"
+    value = np.array([3], np.int32)
+    gpu.run(overload.format("exp2") + "{ return 100; }" + use.format("exp2"), 1, None, value)
+    assert value[0] in (107, 108)
+    for name in ("sin", "convert_thing"):
+        with pytest.raises(cl.Error, match=name):
+            gpu.build(overload.format(name) + ";" + use.format(name))
 
 
 def test_lgamma(gpu):

@@ -26,7 +26,8 @@ def test_length_neither_overflows_nor_underflows(gpu, kind, lanes):
     is_finite = np.isfinite(norm(x)).repeat(lanes)
     assert_same("distance", distance[is_finite], length[is_finite])
     direction = np.where(np.isinf(norm(x)), np.copysign(np.isinf(x), x), x)
-    assert_close("normalize", unit, np.where(norm(x) == 0, x, direction / norm(direction)).ravel(), 2 + lanes, x.ravel())
+    exact = np.where(norm(x) == 0, x, direction / norm(direction))
+    assert_close("normalize", unit, exact.ravel(), 2 + lanes, x.ravel())
 
 
 @pytest.mark.parametrize("kind", REALS)

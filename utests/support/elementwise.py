@@ -58,7 +58,8 @@ def special_values(kind: str) -> np.ndarray:
         return np.array(sorted(value for value in values if limits.min <= value <= limits.max), TYPES[kind])
     info = np.finfo(TYPES[kind])
     values = [0, info.smallest_subnormal, info.tiny / 2, info.tiny, 0.5, 1 - info.epsneg, 1, 1 + info.eps, 1.5, 2]
-    values = np.array(values + [2 - info.eps, 2.5, 3, 1 / info.eps - 0.5, 1 / info.eps + 1, info.max, np.inf], info.dtype)
+    values += [2 - info.eps, 2.5, 3, 1 / info.eps - 0.5, 1 / info.eps + 1, info.max, np.inf]
+    values = np.array(values, info.dtype)
     return np.concatenate([values, -values, np.array([np.nan], info.dtype)])
 
 
