@@ -24,10 +24,12 @@ class Writer:
 
     def register(self, kind: str, alignment: int = 1) -> str:
         step = max(alignment // BYTES[kind], 1)
-        return f"r{self.random.randrange(124)}.{self.rarely(str(self.random.randrange(0, 32 // BYTES[kind], step))) or 0}"
+        element = self.rarely(str(self.random.randrange(0, 32 // BYTES[kind], step))) or 0
+        return f"r{self.random.randrange(124)}.{element}"
 
     def place(self, kind: str) -> str:
-        return self.rarely(f"r[a0.{self.random.randrange(8)},{self.random.randrange(-512, 512)}]") or self.register(kind)
+        indirect = f"r[a0.{self.random.randrange(8)},{self.random.randrange(-512, 512)}]"
+        return self.rarely(indirect) or self.register(kind)
 
     def flag(self) -> str:
         return self.pick(["f0.0", "f0.0", "f0.1", "f1.0", "f1.1"])
@@ -76,7 +78,8 @@ class Writer:
             if kind != "df" and self.random.random() < 0.4:
                 sources.append(f"{self.register(kind, 4)}<{scalar}>:{kind}")
             else:
-                sources.append(f"{self.rarely('-') if opcode == 'mad' else ''}{self.register(kind, 16)}<{vector}>:{kind}")
+                sign = self.rarely("-") if opcode == "mad" else ""
+                sources.append(f"{sign}{self.register(kind, 16)}<{vector}>:{kind}")
         if self.gen == 11 and kind == "hf":
             sources[self.pick([0, 2])] = self.immediate(kind)
         predicate = self.rarely(f"({self.flag()})")

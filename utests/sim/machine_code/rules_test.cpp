@@ -139,7 +139,7 @@ const std::vector<Case>& cases() {
       {"uneven-owords", "bdw", op(Mov, 4, d(D, 1, 1), s(D, {4, 1, 0})), "skl"},
       {"uneven-registers", "bdw", op(Mov, 8, d(D, 1, 2), s(D)), "skl"},
       {"halves-mismatch", "hsw", op(Mov, 16, d(W, 2), s(W, {4, 4, 1}, 4)), "bdw"},
-      {"source-too-short", "hsw", op(Add, 16, d(D), s(D), s(W)), "bdw"},
+      {"source-too-short", "hsw", op(Mov, 16, d(D), s(UB)), "bdw"},
       {"compressed-overlap", "hsw", op(Add, 16, d(D), s(D), scalar(10, 0, D)), "bdw"},
       {"vector-immediate", "skl", op(Mov, 8, d(W, 1, 2), immediate(V, 0x76543210))},
       {"row-addresses", "hsw", op(Mov, 16, d(D), rows(D)), "bdw"},

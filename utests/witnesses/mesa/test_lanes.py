@@ -163,7 +163,10 @@ FLOW = {
            else if (b % 2u == 0u) r = a % (c | 1u); else r = inputs[i] + 9u""",
         lambda a, b, c: (a * 3 if b > c else c // (b | 1)) if a % 3 == 0 else a + 9 if b % 2 else a % (c | 1),
     ),
-    "uniform_loop": ("for (uint k = 0u; k < inputs[16] + 5u; ++k) r += a ^ k", lambda a, b, c: sum(a ^ k for k in range(7))),
+    "uniform_loop": (
+        "for (uint k = 0u; k < inputs[16] + 5u; ++k) r += a ^ k",
+        lambda a, b, c: sum(a ^ k for k in range(7)),
+    ),
     "divergent_loop": ("for (uint v = a % 200u + 1u; v != 1u; ++r) v = v % 2u == 1u ? 3u * v + 1u : v / 2u", collatz),
     "break_and_continue": (
         """for (uint k = 0u; k < a % 32u; ++k) {
