@@ -36,8 +36,8 @@ def on_cpu(format, filter):
 
 BLUR = "0 1 0 1 4 1 0 1 0:" * 3 + "0 0 0 0 1 0 0 0 0:.125:.125:.125"
 
-# Options, and the least PSNR. Where it is not exact, FFmpeg's two filters differ by design, in their edges and rounding:
-# the bound is just under what Intel's driver reaches.
+# Options, and the least PSNR. Where FFmpeg's OpenCL and CPU filters do not agree exactly, the bound is just under
+# what Intel's driver reaches.
 FILTERS = {
     "transpose": ("=clock", EXACT),
     "erosion": ("", EXACT),

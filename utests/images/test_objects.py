@@ -74,8 +74,9 @@ def test_bad_transfers_are_refused(gpu):
         enqueue(gpu, "FillImage", buffer, HOST, ZERO, (1, 1, 1))
     with refused("MEM_COPY_OVERLAP"):
         enqueue(gpu, "CopyImage", image, image, ZERO, (3, 3, 0), (4, 4, 1))
+    floats = create_image(gpu, "2d", Format("R", "FLOAT"), (8, 8, 1))
     with refused("IMAGE_FORMAT_MISMATCH"):
-        enqueue(gpu, "CopyImage", image, create_image(gpu, "2d", Format("R", "FLOAT"), (8, 8, 1)), ZERO, ZERO, (1, 1, 1))
+        enqueue(gpu, "CopyImage", image, floats, ZERO, ZERO, (1, 1, 1))
     with refused("INVALID_OPERATION"):
         download(gpu, create_image(gpu, "2d", BYTES4, (8, 8, 1), FLAGS.HOST_WRITE_ONLY), np.zeros((8, 8, 4), "u1"))
 

@@ -56,7 +56,8 @@ def test_an_image_has_the_pitch_that_it_is_given(gpu, dma_buf):
     descriptor, words = dma_buf
     format = (ctypes.c_uint * 2)(*Format("R", "UNSIGNED_INT32").codes)
     shape = ctypes.byref(Descriptor(KINDS["2d"], 50, 64, row_pitch=256))
-    handle = create("clCreateImageWithProperties", gpu.context, (DMA_BUF, os.dup(descriptor), 0), 0, format, shape, None)
+    properties = (DMA_BUF, os.dup(descriptor), 0)
+    handle = create("clCreateImageWithProperties", gpu.context, properties, 0, format, shape, None)
     image = cl.Image.from_int_ptr(handle, retain=False)
     hand_over(gpu, "Acquire", image)
     expected = words.reshape(64, 64, 1)[:, :50]

@@ -16,7 +16,8 @@ FLAGS = NO_ACCESS | UNRESTRICTED | cl.mem_flags.HOST_NO_ACCESS
 def create_nv12(gpu, flags, width, height, host=None):
     descriptor = Descriptor(KINDS["2d"], width, height, 1, 0, 0 if host is None else host.strides[0])
     format = (ctypes.c_uint * 2)(0x410E, cl.channel_type.UNORM_INT8)
-    return cl.Image.from_int_ptr(create("clCreateImage", gpu.context, flags, format, ctypes.byref(descriptor), host), False)
+    handle = create("clCreateImage", gpu.context, flags, format, ctypes.byref(descriptor), host)
+    return cl.Image.from_int_ptr(handle, retain=False)
 
 
 def plane(gpu, image, order, index):

@@ -14,13 +14,13 @@ from support.images import ApiError, call, create, download
 VA = ctypes.CDLL("libva.so.2")
 VA_DISPLAY_PROPERTY, SURFACE_QUERY, PLANE_QUERY = 0x4097, 0x4098, 0x4099
 FORMATS = {"NV12": (0x1, "u1"), "P010": (0x100, "u2")}
-WIDTH, HEIGHT = 200, 72
+WIDTH, HEIGHT = 328, 72
 INVERT = """kernel void invert(read_only image2d_t source, write_only image2d_t target) {
       int2 at = (int2)(get_global_id(0), get_global_id(1));
       write_imagef(target, at, 1 - read_imagef(source, at));
     }"""
 
-# Intel's driver does not make these checks.
+# Intel's driver does not make these checks, and takes every tiled surface to be in Y tiles.
 cruller_only = pytest.mark.skipif(cl.get_platforms()[0].name != "Cruller", reason="for Cruller")
 
 
@@ -113,6 +113,14 @@ def test_the_host_reads_a_plane(shared, display):
     call("clGetImageInfo", plane, PLANE_QUERY, 4, ctypes.byref(index), None)
     call("clGetMemObjectInfo", plane, SURFACE_QUERY, 8, ctypes.byref(pointer), None)
     assert (index.value, pointer[0]) == (1, surface.id.value)
+
+
+@cruller_only
+@pytest.mark.parametrize("tiling", ["linear", "x"])
+def test_other_layouts(shared, display, monkeypatch, tiling):
+    monkeypatch.setenv("TEST_VA_TILING", tiling)
+    test_a_kernel_works_on_both_planes_in_place(shared, display, "P010")
+    test_the_host_reads_a_plane(shared, display)
 
 
 @cruller_only

@@ -1,7 +1,8 @@
 // A VA-API driver with surfaces and no codecs, for libva to load in the tests.
 //
-// Surfaces are NV12 or P010 in Y tiles, as Intel's video drivers lay them out. What vaPutImage gives a surface arrives
-// only at vaSyncSurface, like the work of a decoder, so that whoever fails to wait reads stale pixels.
+// Surfaces are NV12 or P010 in Y tiles, as Intel's video drivers lay them out; TEST_VA_TILING=linear or x picks another
+// layout. What vaPutImage gives a surface arrives only at vaSyncSurface, like the work of a decoder, so that whoever
+// fails to wait reads stale pixels.
 #include <drm_fourcc.h>
 #include <fcntl.h>
 #include <i915_drm.h>
@@ -11,6 +12,9 @@
 #include <va/va_drmcommon.h>
 #include <xf86drm.h>
 
+#include <algorithm>
+#include <bit>
+#include <cstdlib>
 #include <map>
 #include <vector>
 
@@ -21,18 +25,26 @@ namespace {
 using cruller::align_up;
 
 constexpr VAImageFormat kFormats[] = {{VA_FOURCC_NV12, VA_LSB_FIRST, 12}, {VA_FOURCC_P010, VA_LSB_FIRST, 24}};
+// By I915_TILING_ value.
+constexpr uint64_t kModifiers[] = {DRM_FORMAT_MOD_LINEAR, I915_FORMAT_MOD_X_TILED, I915_FORMAT_MOD_Y_TILED};
+
+uint32_t chosen_tiling() {
+  const char* name = std::getenv("TEST_VA_TILING");
+  return !name ? I915_TILING_Y : *name == 'x' ? I915_TILING_X : I915_TILING_NONE;
+}
 
 struct Surface {
   uint32_t fourcc;
   uint32_t width;
   uint32_t height;
+  uint32_t tiling = I915_TILING_Y;
   int descriptor = -1;
   uint8_t* tiles = nullptr;
   bool is_swizzled = false;
   std::vector<uint8_t> pending;
 
   uint32_t row_bytes() const { return width * (fourcc == VA_FOURCC_P010 ? 2 : 1); }
-  uint32_t pitch() const { return align_up(row_bytes(), 128); }
+  uint32_t pitch() const { return align_up(row_bytes(), tiling == I915_TILING_X ? 512 : 128); }
   uint32_t chroma_row() const { return align_up(height, 32); }
   uint32_t size() const { return pitch() * (chroma_row() + align_up(height / 2, 32)); }
   uint32_t image_bytes() const { return row_bytes() * height / 2 * 3; }
@@ -42,8 +54,12 @@ struct Surface {
     const uint32_t x = index % row_bytes();
     const uint32_t row = index / row_bytes();
     const uint32_t y = row < height ? row : row - height + chroma_row();
-    const uint32_t offset = y / 32 * pitch() * 32 + x / 16 * 512 + y % 32 * 16 + x % 16;
-    return tiles[is_swizzled && (offset & 512) ? offset ^ 64 : offset];
+    if (tiling == I915_TILING_NONE) return tiles[y * pitch() + x];
+    const bool is_x = tiling == I915_TILING_X;
+    const uint32_t offset = is_x ? y / 8 * pitch() * 8 + x / 512 * 4096 + y % 8 * 512 + x % 512
+                                 : y / 32 * pitch() * 32 + x / 16 * 512 + y % 32 * 16 + x % 16;
+    const bool flips = is_swizzled && std::popcount(offset & (is_x ? 0x600 : 0x200)) == 1;
+    return tiles[flips ? offset ^ 64 : offset];
   }
 };
 
@@ -58,11 +74,11 @@ Driver& driver(VADriverContextP context) { return *static_cast<Driver*>(context-
 bool allocate(int drm, Surface& surface) {
   drm_i915_gem_create create{.size = surface.size()};
   if (drmIoctl(drm, DRM_IOCTL_I915_GEM_CREATE, &create) != 0) return false;
-  drm_i915_gem_set_tiling tiling{.handle = create.handle, .tiling_mode = I915_TILING_Y, .stride = surface.pitch()};
+  drm_i915_gem_set_tiling tiling{.handle = create.handle, .tiling_mode = surface.tiling, .stride = surface.pitch()};
   const bool exported = drmIoctl(drm, DRM_IOCTL_I915_GEM_SET_TILING, &tiling) == 0 &&
                         drmPrimeHandleToFD(drm, create.handle, DRM_CLOEXEC | DRM_RDWR, &surface.descriptor) == 0;
   if (!exported) return false;
-  surface.is_swizzled = tiling.swizzle_mode == I915_BIT_6_SWIZZLE_9;
+  surface.is_swizzled = tiling.swizzle_mode != I915_BIT_6_SWIZZLE_NONE;
   void* tiles = mmap(nullptr, surface.size(), PROT_READ | PROT_WRITE, MAP_SHARED, surface.descriptor, 0);
   surface.tiles = static_cast<uint8_t*>(tiles);
   return tiles != MAP_FAILED;
@@ -71,7 +87,7 @@ bool allocate(int drm, Surface& surface) {
 VAStatus create_surfaces(VADriverContextP context, unsigned format, unsigned width, unsigned height, VASurfaceID* ids,
                          unsigned count, VASurfaceAttrib*, unsigned) {
   for (unsigned i = 0; i < count; ++i) {
-    Surface surface{kFormats[format == VA_RT_FORMAT_YUV420_10].fourcc, width, height};
+    Surface surface{kFormats[format == VA_RT_FORMAT_YUV420_10].fourcc, width, height, chosen_tiling()};
     if (!allocate(static_cast<drm_state*>(context->drm_state)->fd, surface)) return VA_STATUS_ERROR_ALLOCATION_FAILED;
     ids[i] = driver(context).next_id++;
     driver(context).surfaces.emplace(ids[i], surface);
@@ -109,7 +125,7 @@ VAStatus export_surface(VADriverContextP context, VASurfaceID id, uint32_t, uint
     const bool is_deep = surface.fourcc == VA_FOURCC_P010;
     auto& description = *static_cast<VADRMPRIMESurfaceDescriptor*>(out);
     description = {surface.fourcc, surface.width, surface.height, 1};
-    description.objects[0] = {dup(surface.descriptor), surface.size(), I915_FORMAT_MOD_Y_TILED};
+    description.objects[0] = {dup(surface.descriptor), surface.size(), kModifiers[surface.tiling]};
     description.num_layers = 2;
     description.layers[0] = {is_deep ? DRM_FORMAT_R16 : DRM_FORMAT_R8, 1, {0}, {0}, {surface.pitch()}};
     description.layers[1] = {is_deep ? DRM_FORMAT_GR1616 : DRM_FORMAT_GR88,

@@ -166,7 +166,8 @@ def enqueue(gpu: Gpu, name: str, *arguments: Any) -> None:
 
 
 def supported_formats(gpu: Gpu, flags: int, kind: str = "2d") -> list[Format]:
-    listed = {(f.channel_order, f.channel_data_type) for f in cl.get_supported_image_formats(gpu.context, flags, KINDS[kind])}
+    formats = cl.get_supported_image_formats(gpu.context, flags, KINDS[kind])
+    listed = {(format.channel_order, format.channel_data_type) for format in formats}
     return [Format(order, name) for order in ORDERS for name in DTYPES if Format(order, name).codes in listed]
 
 
