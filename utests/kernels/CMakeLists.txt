@@ -7,3 +7,6 @@ cruller_pytest(every_builtin test_every_builtin.py FULL GPU skl)
 cruller_test(builtin_maths_hsw GPU hsw COMMAND ${CRULLER_PYTHON} -m pytest ${CMAKE_CURRENT_SOURCE_DIR}/test_maths.py -k
              "(accuracy and float) or fma")
 cruller_pytest(language test_language.py GPU skl)
+foreach(gpu ivb byt hsw bdw chv skl bxt glk icl jsl)
+  cruller_pytest(core_${gpu} test_core.py GPU ${gpu})
+endforeach()

@@ -12,3 +12,6 @@ piglit_test(piglit_intel known_intel.txt GPU skl WITNESS FULL ARGUMENTS ^program
 foreach(gpu bdw bxt glk icl jsl)
   piglit_test(piglit_intel_${gpu} known_intel.txt GPU ${gpu} WITNESS FULL ARGUMENTS ^program@execute --every 6)
 endforeach()
+
+piglit_test(piglit_execute_sample known_cruller.txt GPU skl ARGUMENTS ^program@execute --every 16)
+piglit_test(piglit_execute known_cruller.txt GPU skl FULL ARGUMENTS ^program@execute)
