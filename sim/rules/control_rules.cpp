@@ -139,7 +139,7 @@ constexpr InstructionRule kSendRules[] = {
               (is_port_message(f, SharedFunction::DataPort0, msg::Port0::ByteScatteredRead) ||
                is_port_message(f, SharedFunction::DataPort0, msg::Port0::ByteScatteredWrite));
      }},
-    {{"constant-cache-dwords", "Beignet, gen_context.cpp"},
+    {{"constant-cache-dwords", "Beignet, the Bay Trail workaround in its encoder"},
      "dwords are not gathered through the constant cache",
      [](const Facts& f) {
        return f.platform.has(hw::kNoConstantCacheDwordReads) &&

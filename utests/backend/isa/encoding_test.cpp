@@ -192,7 +192,10 @@ TEST_P(EveryIsa, AnyBytesGiveAnInstructionOrAnError) {
   int printed = 0;
   for (int i = 0; i < 20000; ++i) {
     std::vector<uint8_t> bytes(i % 50 == 0 ? random() % 16 : 16);
-    for (uint8_t& byte : bytes) byte = static_cast<uint8_t>(random() & random());
+    for (uint8_t& byte : bytes) {
+      const uint32_t bits = random();
+      byte = static_cast<uint8_t>(bits & bits >> 8);  // Sparse bits are more often an instruction.
+    }
     try {
       printed += !to_string(GetParam(), decode(GetParam(), bytes)).empty();
     } catch (const EncodingError& error) {
