@@ -266,6 +266,9 @@ TEST(Encoding, WhatHasNoEncodingIsRefusedByName) {
   std::vector<Instruction> far(20000, {.opcode = Opcode::Nop});
   far[0] = {.opcode = Opcode::Endif, .jip = 19000 * 16};
   EXPECT_THAT([&] { encode(Isa::Gen75, far); }, ThrowsMessage<EncodingError>(HasSubstr("out of reach")));
+  far[0].opcode = Opcode::Jmpi;
+  EXPECT_EQ(decode(Isa::Gen75, encode(Isa::Gen75, far)).jip, 19000 * 16);
+  EXPECT_THAT([&] { encode(Isa::Gen7, far); }, ThrowsMessage<EncodingError>(HasSubstr("out of reach")));
 }
 
 }  // namespace
