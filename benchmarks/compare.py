@@ -34,6 +34,26 @@ def table(header: list[str], rows: list[list[str]]) -> str:
     return "\n".join(f"| {' | '.join(row)} |" for row in [header, ["---"] + ["--:"] * (len(header) - 1), *rows])
 
 
+def bar_chart(title: str, ratios: dict[str, float]) -> str:
+    """An SVG picture with a line at 1, where the drivers are level."""
+    left, unit, bottom = 210, 380 / max(1, *ratios.values()), 34 + 16 * len(ratios)
+    shapes = [
+        f'<rect y="{y}" x="{left}" width="{ratio * unit:.0f}" height="12" fill="#c8793a"/>'
+        f'<text y="{y + 10}" x="{left - 6}" text-anchor="end">{name}</text>'
+        f'<text y="{y + 10}" x="{left + 390}">{ratio:.2f}</text>'
+        for y, (name, ratio) in zip(range(30, bottom, 16), ratios.items())
+    ]
+    frame = f'width="650" height="{bottom}" font-family="sans-serif" font-size="11"'
+    return "\n".join(
+        [
+            f'<svg xmlns="http://www.w3.org/2000/svg" {frame}><rect width="100%" height="100%" fill="white"/>',
+            f'<text x="{left}" y="18">{title}</text>',
+            *shapes,
+            f'<path d="M{left + unit:.0f} 26V{bottom}" stroke="black"/></svg>\n',
+        ]
+    )
+
+
 class Comparison:
     def __init__(self, options: argparse.Namespace) -> None:
         self.options = options
@@ -41,9 +61,10 @@ class Comparison:
         self.cache: Path = (options.corpus or self.build / "corpus").resolve()
         self.drivers: list[Path] = [self.build / "cruller.icd", options.intel_icd]
         self.programs = corpus.fetch(self.cache)
+        self.charts: dict[str, str] = {}
 
-    def simulate(self, icd: Path, *arguments: str | Path) -> list[str]:
-        command = [self.build / "bin/cruller", "simulate", "--gpu", self.options.gpu, "--icd", icd, *arguments]
+    def simulate(self, icd: Path, *arguments: str | Path, gpu: str = "skl") -> list[str]:
+        command = [self.build / "bin/cruller", "simulate", "--gpu", gpu, "--icd", icd, *arguments]
         return [str(word) for word in command]
 
     def time_build(self, icd: Path, program: dict[str, str], cache: str) -> Build:
@@ -98,6 +119,8 @@ class Comparison:
                     f"{ours.mebibytes:.0f} / {intel.mebibytes:.0f}",
                 ]
             )
+        bars = {row[0]: ratio[0] for row, ratio in zip(rows, ratios)}
+        self.charts["builds"] = bar_chart("Build speed, as a multiple of Intel's (longer is better)", bars)
         rows.append(
             ["**Geometric mean**", "", "", *(f"**{geometric_mean(column):.1f}**" for column in zip(*ratios)), "", ""]
         )
@@ -114,18 +137,18 @@ class Comparison:
             rows,
         )
 
-    def costs(self, icd: Path) -> dict[str, dict[str, Any]]:
+    def costs(self, icd: Path, gpu: str) -> dict[str, dict[str, Any]]:
         (self.cache / "cl_cache").mkdir(exist_ok=True)  # Intel's driver keeps its builds there.
         with tempfile.NamedTemporaryFile() as stats:
             script = (HERE / "workloads.py", self.cache / "manifest.json", stats.name, self.options.only)
-            command = self.simulate(icd, "--stats", stats.name, "--", sys.executable, "-B", *script)
+            command = self.simulate(icd, "--stats", stats.name, "--", sys.executable, "-B", *script, gpu=gpu)
             environment = {**os.environ, "CRULLER_SIM_SYNC": "1", "PYOPENCL_NO_CACHE": "1"}
             output = subprocess.run(command, cwd=self.cache, env=environment, stdout=subprocess.PIPE, check=True).stdout
         return {cost["name"]: cost for cost in map(json.loads, output.splitlines())}
 
     def code(self) -> str:
-        ours, intel = map(self.costs, self.drivers)
-        rows, ratios = [], []
+        ours, intel = (self.costs(icd, self.options.gpu) for icd in self.drivers)
+        rows, ratios, bars = [], [], {}
         for name in (name for name in intel if name in ours):
             a, b = ours[name], intel[name]
             if "error" in a or "error" in b:
@@ -142,6 +165,7 @@ class Comparison:
                 )
                 continue
             ratios.append([a[key] / b[key] for key in ("issue_cycles", "modelled_cycles")])
+            bars[name] = ratios[-1][0]
             pairs = (f"{a[key]} / {b[key]}" for key in ("simd", "scratch_bytes"))
             rows.append(
                 [
@@ -152,12 +176,32 @@ class Comparison:
                     *pairs,
                 ]
             )
+        self.charts["code"] = bar_chart("Simulated issue cycles, as a fraction of Intel's (shorter is better)", bars)
         rows.append(
             ["**Geometric mean**", "", "", *(f"**{geometric_mean(column):.2f}**" for column in zip(*ratios)), "", ""]
         )
         return table(
             ["Workload and size", "Issue cycles", "Intel's", "Ratio", "Modelled ratio", "SIMD", "Scratch bytes"], rows
         )
+
+    def families(self) -> str:
+        """Intel has no driver for Haswell, so the yardstick there is our own code for Skylake."""
+        cruller, intel = self.drivers
+        pairs = {
+            "Ice Lake, against Intel's driver": (self.costs(cruller, "icl"), self.costs(intel, "icl")),
+            "Haswell, against Cruller on Skylake": (self.costs(cruller, "hsw"), self.costs(cruller, "skl")),
+        }
+        rows = []
+        for title, (ours, theirs) in pairs.items():
+            right = [name for name in ours if "error" not in ours[name] and "error" not in theirs[name]]
+            issue, modelled = (
+                {name: ours[name][key] / theirs[name][key] for name in right}
+                for key in ("issue_cycles", "modelled_cycles")
+            )
+            worst = max(issue, key=issue.__getitem__)
+            means = (f"{geometric_mean(ratios.values()):.2f}" for ratios in (issue, modelled))
+            rows.append([title, f"{len(right)} of {len(ours)}", *means, f"{issue[worst]:.2f} ({worst})"])
+        return table(["GPU", "Workloads right", "Issue ratio", "Modelled ratio", "Worst issue ratio"], rows)
 
     def host(self) -> str:
         return host_cost.compare(self.build, self.options.intel_icd, self.options.rounds)
@@ -172,17 +216,24 @@ def rewrite_section(page: Path, name: str, text: str) -> None:
 
 
 def main() -> None:
-    parts = {"builds": Comparison.builds, "code": Comparison.code, "host": Comparison.host}
+    parts = {
+        "builds": Comparison.builds,
+        "code": Comparison.code,
+        "families": Comparison.families,
+        "host": Comparison.host,
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--part", action="append", choices=parts, help="default: all")
     parser.add_argument("--only", default="", metavar="REGEX", help="the programs and workloads to run")
-    parser.add_argument("--gpu", default="skl")
+    parser.add_argument("--gpu", default="skl", help="for the code part")
     parser.add_argument("--rounds", type=int, default=3, help="how often each timing is taken")
     parser.add_argument("--build", type=Path, default=HERE.parent / "build")
     parser.add_argument("--corpus", type=Path, help="where to keep the corpus (default: in the build folder)")
     parser.add_argument("--intel-icd", type=Path, default=host_cost.INTEL_ICD)
     parser.add_argument("--write", action="store_true", help="put the tables in docs/performance.md")
     options = parser.parse_args()
+    if options.write and (options.only or options.gpu != "skl"):
+        parser.error("--write records whole tables for Skylake")
     try:
         comparison = Comparison(options)
     except corpus.CorpusError as error:
@@ -191,7 +242,9 @@ def main() -> None:
         text = parts[name](comparison)
         print(text, end="\n\n", flush=True)
         if options.write:
-            rewrite_section(HERE.parent / "docs/performance.md", f"{name} {options.gpu}", text)
+            rewrite_section(HERE.parent / "docs/performance.md", name, text)
+            if name in comparison.charts:
+                (HERE.parent / f"docs/performance-{name}.svg").write_text(comparison.charts[name])
 
 
 if __name__ == "__main__":

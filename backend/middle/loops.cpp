@@ -17,6 +17,8 @@ namespace {
 using namespace llvm;
 
 constexpr unsigned kMaxRotatedHeaderSize = 16;
+// A rotation can rebuild the whole dominator tree, so loops times blocks is bounded.
+constexpr size_t kRotationBudget = 100'000;
 
 bool varies_by_itself(const Instruction& instruction) {
   const std::optional<Intrinsic> intrinsic = called_intrinsic(instruction);
@@ -65,8 +67,10 @@ void rotate_loops(Function& function) {
   const TargetTransformInfo costs(function.getDataLayout());
   AssumptionCache assumptions(function);
   for (Loop* loop : forest.loops) formLCSSARecursively(*loop, forest.dominators, &forest.loops, nullptr);
-  const auto outermost_first = forest.loops.getLoopsInPreorder();
-  for (Loop* loop : reverse(outermost_first)) {
+  auto chosen = forest.loops.getLoopsInPreorder();
+  std::ranges::sort(chosen, std::greater(), &Loop::getLoopDepth);
+  chosen.truncate(std::min(chosen.size(), kRotationBudget / function.size()));
+  for (Loop* loop : chosen) {
     LoopRotation(loop, &forest.loops, &costs, &assumptions, &forest.dominators, nullptr, nullptr,
                  SimplifyQuery(function.getDataLayout()), /*RotationOnly=*/true, kMaxRotatedHeaderSize,
                  /*IsUtilMode=*/false);

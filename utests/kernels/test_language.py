@@ -111,7 +111,7 @@ def test_program_scope_variables_last_between_kernels(gpu, options):
            global int* global cursor = &counts[1];
            global long zeros[1000];
            kernel void advance() { static int calls; *cursor++ += 10 * ++calls; zeros[999] += 5; }
-           kernel void report(global int* out) { vstore4((int4)(vload3(0, counts), zeros[999] + zeros[0]), 0, out); }""",
+           kernel void report(global int4* out) { *out = (int4)(vload3(0, counts), zeros[999] + zeros[0]); }""",
         options,
     )
     out = np.zeros(4, np.int32)
@@ -123,9 +123,7 @@ def test_program_scope_variables_last_between_kernels(gpu, options):
 
 def test_pointers_stored_in_memory(results):
     a, b = IDS.astype(np.int32), IDS.astype(np.int32) * 100
-    body = (
-        "global int* volatile t[2] = {a, b + 1}; r = t[id % 2][id - id % 2]; t[id % 2][id - id % 2] = -1;"
-    )
+    body = "global int* volatile t[2] = {a, b + 1}; r = t[id % 2][id - id % 2]; t[id % 2][id - id % 2] = -1;"
     assert results(body, "", ", global int* a, global int* b", a, b) == np.where(IDS % 2, IDS * 100, IDS).tolist()
     assert (a[::2] == -1).all() and (b[1::2] == -1).all()
 
@@ -212,7 +210,9 @@ def test_loops_counted_at_run_time(gpu, header, values):
         out[n] = total; }}"""
     out = np.zeros(20, np.uint64)
     gpu.run(source, len(out), 1, out)
-    assert out.tolist() == [sum(i * 3**k for k, i in enumerate(reversed(values(n)))) % 2**64 for n in range(len(out))]
+    assert out.tolist() == [
+        sum(i * 3**k for k, i in enumerate(reversed(values(n)))) % 2**64 for n in range(len(out))
+    ]
 
 
 def test_overflow_checks(results):
