@@ -143,6 +143,8 @@ class Comparison:
             script = (HERE / "workloads.py", self.cache / "manifest.json", stats.name, self.options.only)
             command = self.simulate(icd, "--stats", stats.name, "--", sys.executable, "-B", *script, gpu=gpu)
             environment = {**os.environ, "CRULLER_SIM_SYNC": "1", "PYOPENCL_NO_CACHE": "1"}
+            # Cruller cuts launches that run long by the clock, which on the simulator is the host's.
+            environment["CRULLER_BATCH_THREADS"] = str(2**30)
             output = subprocess.run(command, cwd=self.cache, env=environment, stdout=subprocess.PIPE, check=True).stdout
         return {cost["name"]: cost for cost in map(json.loads, output.splitlines())}
 
@@ -209,7 +211,7 @@ class Comparison:
 
 def rewrite_section(page: Path, name: str, text: str) -> None:
     section = re.compile(rf"(?<=<!-- {name} -->\n).*?(?=<!-- end -->)", re.DOTALL)
-    rewritten, count = section.subn(lambda _: f"{text}\n", page.read_text())
+    rewritten, count = section.subn(lambda _: f"{text}\n", page.read_text(), count=1)
     if not count:
         sys.exit(f"{page} has no section marked <!-- {name} -->")
     page.write_text(rewritten)

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 Array = NDArray[Any]
 Shape = tuple[int, ...]
+SUMMED = ("issue_cycles", "modelled_cycles", "scratch_bytes")
 
 
 @dataclass(frozen=True)
@@ -68,9 +69,12 @@ class Bench:
         values = [self.to_device(argument) for argument in arguments]
         kernel.set_args(*values)
         self.queue.finish()
+        earlier = len(self.stats.read_text().splitlines())
         cl.enqueue_nd_range_kernel(self.queue, kernel, size, group)
         self.queue.finish()
-        self.cost = json.loads(self.stats.read_text().splitlines()[-1])
+        # A driver may cut one launch into several.
+        pieces = [json.loads(line) for line in self.stats.read_text().splitlines()[earlier:]]
+        self.cost = {key: sum(piece[key] for piece in pieces) for key in SUMMED} | {"simd": pieces[-1]["simd"]}
 
         memory = next(value for argument, value in zip(arguments, values) if argument is result)
         if isinstance(result, Image):
