@@ -57,12 +57,8 @@ bool has_wrong_type(const Facts& f) {
 }
 
 bool lacks_conversion(const Facts& f) {
-  const bool shifts = f.is(Opcode::Shl) || f.is(Opcode::Shr) || f.is(Opcode::Asr);
-  // A shift's count is not converted.
-  if (f.dst.is_null() || (shifts && is_64_bit(f.dst.type) && !is_byte(f.in.src[0].type))) return false;
-  // Intel's compiler also combines a qword with a byte, in `sel` and `xor` at least.
-  const auto is_wide = [](const Operand& source) { return is_64_bit(source.type); };
-  if (is_64_bit(f.dst.type) && f.any_source(is_wide)) return false;
+  // Intel's compiler gives bytes to 64-bit shifts, selections and logic, so only their moves are held to the rule.
+  if (f.dst.is_null() || (is_64_bit(f.dst.type) && f.sources.size() > 1 && !f.any_source(has_float_type))) return false;
   return f.converts_between(is_64_bit, is_byte) || f.converts_between(is_64_bit, is_half);
 }
 
