@@ -33,7 +33,9 @@ def test_a_binary_for_another_gpu_is_rebuilt(compile_files, device, tmp_path):
     assert result(device, device.build(device.from_binary((tmp_path / "out.bin").read_bytes()))) == 1
 
 
-@pytest.mark.parametrize("stage, word", [("linked", "spir_kernel"), ("llvm", "define void @test()"), ("mir", "send"), ("asm", "EOT")])
+@pytest.mark.parametrize(
+    "stage, word", [("linked", "spir_kernel"), ("llvm", "define void @test()"), ("mir", "send"), ("asm", "EOT")]
+)
 def test_listings(compile_files, stage, word):
     done = compile_files("one.cl", "--emit", stage)
     assert word in done.stdout and re.fullmatch(SUMMARY, done.stderr)
