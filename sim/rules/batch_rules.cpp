@@ -37,7 +37,8 @@ void BatchChecker::pipe_control(const hw::Packed<PipeControl>& control) {
   const bool does_work = any(PipeControl::kRenderTargetCacheFlushEnable, PipeControl::kDepthCacheFlushEnable,
                              PipeControl::kStallAtPixelScoreboard, PipeControl::kDepthStallEnable,
                              PipeControl::kPostSyncOperation, PipeControl::kDcFlushEnable);
-  if (machine_.isa <= Isa::Gen8) {
+  // On Broadwell, Intel's driver sends a bare stall after a kernel with an image fence (gpgpu_walker_gen8.cpp).
+  if (machine_.isa <= Isa::Gen8 && !machine_.is("bdw")) {
     // Mesa ends every command buffer with a bare stall that disables state pointers: emit_isp_disable().
     require(!stalls || does_work || any(PipeControl::kIndirectStatePointersDisable), kStallNeedsCompanion,
             "a CS stall needs a flush, another stall or a post-sync write");

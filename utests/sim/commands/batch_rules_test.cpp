@@ -246,7 +246,7 @@ TEST(BatchRules, InvalidationAfterABaseMoves) {
 }
 
 TEST(BatchRules, PipeControlErrata) {
-  EXPECT_EQ(Rig("bdw").pipe({kStall}).run(), "stall-needs-companion");
+  EXPECT_EQ(Rig("chv").pipe({kStall}).run(), "stall-needs-companion");
   EXPECT_EQ(Rig("skl").pipe({kStall}).run(), "none");
   EXPECT_EQ(Rig("ivb").pipe({kFlush}).pipe({kFlush}).pipe({kFlush}).pipe({kFlush}).run(), "fourth-pipe-control");
   EXPECT_EQ(Rig("ivb").pipe({kFlush}).pipe({kFlush}).pipe({kFlush}).invalidate().run(), "none");
