@@ -1,0 +1,1 @@
+cruller_pytest(lowering test_lowering.py)
