@@ -177,7 +177,8 @@ class AddressShaper {
   // A value with other uses stays alive, so taking it apart must expose something.
   bool is_worth_copying(const Sum& sum) const {
     const auto invariant = [&](const Term& term) { return is_invariant(term); };
-    return sum.has_constant || (any_of(sum.terms, invariant) && !all_of(sum.terms, invariant)) ||
+    const bool only_scales = sum.terms.size() == 1 && !sum.terms.front().factor;
+    return sum.has_constant || only_scales || (any_of(sum.terms, invariant) && !all_of(sum.terms, invariant)) ||
            any_of(sum.terms, [&](const Term& term) { return is_header_phi(values_[term.value]); });
   }
 

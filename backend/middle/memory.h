@@ -19,6 +19,9 @@ namespace cruller::middle {
 
 class KernelInterface;
 
+// Makes instructions of them, so that no pass after it has to know both forms.
+void expand_constant_expressions(llvm::Function& function);
+
 // Where a kernel's allocas lie in private memory and its local variables in local memory.
 using StorageOffsets = llvm::DenseMap<const llvm::Value*, uint64_t>;
 

@@ -73,6 +73,7 @@ class KernelPipeline {
     simplify({LowerSwitches});
     removeUnreachableBlocks(*function_);
     step("block copies", expand_block_copies);
+    step("constant expressions", expand_constant_expressions);
     step("scalarizing", scalarize);
     step("dead code", remove_dead_code);
     step("accesses", lower_accesses, lower_pointers(*function_, interface_, variables, options_.all_stateless),

@@ -78,19 +78,10 @@ Value* as_instruction(ConstantExpr* expression, BasicBlock& entry, DenseMap<Cons
   return done[expression] = instruction;
 }
 
-// Makes instructions of constant expressions, and has memory hold pointers as numbers.
+// Has memory hold pointers as numbers.
 void expose_pointers(Function& function) {
-  BasicBlock& entry = function.getEntryBlock();
-  Builder builder(&entry.front());
-  // Loads are replaced below, so none can mark the place.
-  Instruction* marker = builder.Insert(new FreezeInst(builder.getInt32(0)));
-  DenseMap<Constant*, Instruction*> expressions;
+  Builder builder(function.getContext());
   for (Instruction* instruction : instructions_in_order(function)) {
-    for (Use& operand : instruction->operands()) {
-      if (auto* expression = dyn_cast<ConstantExpr>(operand)) {
-        operand.set(as_instruction(expression, entry, expressions, marker->getIterator()));
-      }
-    }
     builder.SetInsertPoint(instruction);
     if (isa<StoreInst>(instruction) && is_pointer(instruction->getOperand(0))) {
       instruction->setOperand(0, builder.Insert(new PtrToIntInst(instruction->getOperand(0), builder.getInt64Ty())));
@@ -101,7 +92,6 @@ void expose_pointers(Function& function) {
       replace(*instruction, builder.CreateIntToPtr(builder.Insert(number), instruction->getType()));
     }
   }
-  marker->eraseFromParent();
 }
 
 class PointerLowering : Splitter {
@@ -331,8 +321,21 @@ class PointerLowering : Splitter {
 
 }  // namespace
 
+void expand_constant_expressions(Function& function) {
+  BasicBlock& entry = function.getEntryBlock();
+  const BasicBlock::iterator start = entry.front().getIterator();
+  DenseMap<Constant*, Instruction*> done;
+  for (Instruction& instruction : instructions(function)) {
+    for (Use& operand : instruction.operands()) {
+      if (auto* expression = dyn_cast<ConstantExpr>(operand))
+        operand.set(as_instruction(expression, entry, done, start));
+    }
+  }
+}
+
 std::vector<Access> lower_pointers(Function& function, KernelInterface& interface, const VariableOffsets& variables,
                                    bool all_stateless) {
+  expand_constant_expressions(function);
   expose_pointers(function);
   return PointerLowering(function, interface, variables, all_stateless).run();
 }

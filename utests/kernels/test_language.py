@@ -105,6 +105,13 @@ def test_constant_data_with_pointers_in_it(results):
     assert got == [(7 + ord("b"), 5 + ord("d"), ord("f"))[i % 3] for i in IDS]
 
 
+def test_constants_and_addresses_reinterpreted_as_vectors(results):
+    body = """
+        r = as_int((char4)(1)) + as_uchar4(0x05060708).y;
+        r += ((constant int*)as_ulong(as_uint2((ulong)table) + (uint2)(id % 2 * 4, 0)))[0];"""
+    assert results(body, "constant int table[] = {100, 200};") == (0x01010101 + 107 + IDS % 2 * 100).tolist()
+
+
 def test_program_scope_variables_last_between_kernels(gpu, options):
     program = gpu.build(
         """global int counts[3] = {1, 2, 3};
