@@ -99,11 +99,12 @@ def test_sub_buffer_creation(d, flags, origin, size, code):
 @pytest.mark.parametrize("offset, size", [(4096, 64), (4095, 2), (HUGE, 2), (2, HUGE)])
 def test_ranges_beyond_the_buffer(d, offset, size):
     buffer, other, host = d.empty(4096), d.empty(8192), (U8 * 64)()
-    for name, args in [("ReadBuffer", (buffer, 1, offset, size, host)), ("WriteBuffer", (buffer, 1, offset, size, host)),
-                       ("CopyBuffer", (buffer, other, offset, 0, size)), ("CopyBuffer", (other, buffer, 0, offset, size)),
-                       ("FillBuffer", (buffer, host, 1, offset, size))]:
+    for name, *args in [("ReadBuffer", buffer, 1, offset, size, host), ("WriteBuffer", buffer, 1, offset, size, host),
+                        ("CopyBuffer", buffer, other, offset, 0, size), ("CopyBuffer", other, buffer, 0, offset, size),
+                        ("FillBuffer", buffer, host, 1, offset, size)]:
         assert d.status(f"clEnqueue{name}", d.queue, *args, *NO_EVENTS) == CL.INVALID_VALUE, name
-    assert d.refusal("clEnqueueMapBuffer", d.queue, buffer, 1, CL.MAP_READ, offset, size, *NO_EVENTS) == CL.INVALID_VALUE
+    assert d.refusal("clEnqueueMapBuffer", d.queue, buffer, 1, CL.MAP_READ, offset, size,
+                     *NO_EVENTS) == CL.INVALID_VALUE
 
 
 @pytest.mark.parametrize("origin, region, row, slice_", [
@@ -115,8 +116,8 @@ def test_ranges_beyond_the_buffer(d, offset, size):
     ((0, 0, 0), (2**32, 2**32, 1), 0, 0),
 ])
 def test_bad_rectangles(d, origin, region, row, slice_):
-    assert d.status("clEnqueueReadBufferRect", d.queue, d.empty(4096), 1, sizes(*origin), sizes(0, 0, 0), sizes(*region),
-                    row, slice_, 0, 0, (U8 * 4096)(), *NO_EVENTS) == CL.INVALID_VALUE
+    assert d.status("clEnqueueReadBufferRect", d.queue, d.empty(4096), 1, sizes(*origin), sizes(0, 0, 0),
+                    sizes(*region), row, slice_, 0, 0, (U8 * 4096)(), *NO_EVENTS) == CL.INVALID_VALUE
 
 
 def test_overlap_is_seen_through_sub_buffers(d):
@@ -164,6 +165,12 @@ def test_kernel_arguments(d):
                                        (2, 0, None, CL.INVALID_ARG_SIZE), (2, 4, C.byref(value), CL.INVALID_ARG_VALUE)]:
         assert d.status("clSetKernelArg", kernel, index, size, pointer) == code
     assert d.status("clEnqueueTask", d.queue, kernel, *NO_EVENTS) == CL.INVALID_KERNEL_ARGS
+
+
+def test_argument_information_must_be_asked_for(d):
+    query = (1, CL.KERNEL_ARG_NAME)
+    assert d.text("clGetKernelArgInfo", d.kernel(d.build(SOURCE, "-cl-kernel-arg-info"), "k"), *query) == "value"
+    assert d.status("clGetKernelArgInfo", ready_kernel(d), *query, 0, None, None) == CL.KERNEL_ARG_INFO_NOT_AVAILABLE
 
 
 def test_an_argument_released_before_the_launch(d):

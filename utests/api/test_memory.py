@@ -93,7 +93,8 @@ def test_rectangles(d, before_transfer, region):
     a, b = noise((4, 8, 16), 1), noise((5, 10, 32), 2)
     first, second = upload(d, a), upload(d, b)
     go = before_transfer()
-    d.enqueue("clEnqueueCopyBufferRect", first, second, sizes(0, 0, 1), sizes(4, 2, 1), sizes(*region), 16, 128, 32, 320)
+    d.enqueue("clEnqueueCopyBufferRect", first, second, sizes(0, 0, 1), sizes(4, 2, 1), sizes(*region),
+              16, 128, 32, 320)
     go()
     b[1:1 + z, 2:2 + y, 4:4 + x] = a[1:1 + z, :y, :x]
     d.enqueue("clEnqueueWriteBufferRect", second, 0, sizes(3, 0, 0), sizes(0, 0, 0), sizes(*region), 32, 320, 16, 128,
