@@ -40,7 +40,12 @@ abi::Response load(const Context& context, const abi::Program& binary, const std
 }  // namespace
 
 Program::Program(Context& context, Product binary)
-    : context_(context), binary_(std::move(binary)), state_{.product = binary_} {}
+    : context_(context), binary_(std::move(binary)), state_{.product = binary_} {
+  // Other drivers let kernels be made from such a binary with no call to clBuildProgram, and programs rely on it.
+  if (binary_->executable && binary_->gpu == context.device().family().short_name) {
+    state_.built = std::make_shared<Executable>(context.device(), binary_);
+  }
+}
 
 Program::State Program::state() const {
   const std::lock_guard lock(mutex_);
