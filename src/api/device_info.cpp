@@ -79,13 +79,14 @@ std::optional<cl_uint> uint_answer(const Device& device, cl_device_info name) {
     case CL_DEVICE_PREFERRED_INTEROP_USER_SYNC:
     case CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT: return CL_TRUE;
 
+    // All the threads of a work-group are resident at once, as a barrier needs.
+    case CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS: return offers(device, "cl_khr_subgroups");
     case CL_DEVICE_GENERIC_ADDRESS_SPACE_SUPPORT: return offers(device, "__opencl_c_generic_address_space");
     case CL_DEVICE_WORK_GROUP_COLLECTIVE_FUNCTIONS_SUPPORT:
       return offers(device, "__opencl_c_work_group_collective_functions");
     case CL_DEVICE_MAX_NUM_SUB_GROUPS: return if_offered(device, "__opencl_c_subgroups", kMaxGroupSize / 8);
 
     case CL_DEVICE_ERROR_CORRECTION_SUPPORT:
-    case CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS:
     case CL_DEVICE_PARTITION_MAX_SUB_DEVICES:
     case CL_DEVICE_PIPE_SUPPORT:
     case CL_DEVICE_MAX_PIPE_ARGS:
@@ -188,6 +189,7 @@ void reply_with_other(const Device& device, cl_device_info name, const InfoReply
       return reply.value<cl_device_integer_dot_product_acceleration_properties_khr>({});
     case CL_DEVICE_SUB_GROUP_SIZES_INTEL:
       if (!offers(device, "cl_intel_required_subgroup_size")) break;
+      if (!device.family().has_goto) return reply.array(std::array<size_t, 2>{8, 16});
       return reply.array(std::array<size_t, 3>{8, 16, 32});
     default: break;
   }

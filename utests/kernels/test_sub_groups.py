@@ -61,9 +61,9 @@ def test_queries_and_votes(gpu, width):
         "sub_group_all(x < 40)": lambda v, lane: (v < 40).all(),
         "sub_group_any(x == 70)": lambda v, lane: (v == 70).any(),
         "sub_group_ballot(x % 3).x": lambda v, lane: ((v % 3 != 0) << lane).sum(),
-        "get_sub_group_gt_mask().x": lambda v, lane: 2 ** len(v) - (2 << lane),
+        "get_sub_group_gt_mask().x": lambda v, lane: 2**width - (2 << lane),
         "sub_group_ballot_exclusive_scan(sub_group_ballot(x & 1))": lambda v, lane: lane // 2,
-        "sub_group_ballot_find_msb((uint4)~0)": lambda v, lane: len(v) - 1,
+        "sub_group_ballot_find_msb((uint4)~0)": lambda v, lane: width - 1,
         # Only some lanes run these.
         "lane > 1 ? sub_group_elect() : 7": lambda v, lane: np.where(lane > 1, lane == 2, 7),
         "lane & 1 ? sub_group_broadcast_first(x) : 7": lambda v, lane: np.where(lane & 1, v[1], 7),

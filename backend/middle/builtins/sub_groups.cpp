@@ -73,13 +73,13 @@ Expr as_ballot(Expr word) {
   return build_vector(4, [&](unsigned i) { return i == 0 ? word : word.adopt(0); });
 }
 
-Expr present_lanes(llvm::IRBuilderBase& builder) { return ~constant(builder, 0) >> (32 - sub_group_size(builder)); }
+Expr all_lanes(llvm::IRBuilderBase& builder) { return ~constant(builder, 0) >> (32 - width(builder)); }
 Expr own_bit(llvm::IRBuilderBase& builder) { return 1 << lane(builder); }
 Expr lanes_below(llvm::IRBuilderBase& builder) { return own_bit(builder) - 1; }
 Expr lanes_up_to(llvm::IRBuilderBase& builder) { return (own_bit(builder) << 1) - 1; }
-Expr present_bits(Expr ballot) { return ballot[0] & present_lanes(ballot.builder()); }
+Expr lane_bits(Expr ballot) { return ballot[0] & all_lanes(ballot.builder()); }
 
-Expr complement_mask(Expr excluded) { return as_ballot(~excluded & present_lanes(excluded.builder())); }
+Expr complement_mask(Expr excluded) { return as_ballot(~excluded & all_lanes(excluded.builder())); }
 
 Expr rotate_within(Expr x, Expr delta, Expr cluster_size) {
   const Expr own = lane(x.builder());
@@ -115,11 +115,11 @@ constexpr Builtin kSubGroups[] = {
     {"get_sub_group_le_mask", "", [](const Call& call) { return as_ballot(lanes_up_to(call.builder)); }},
     {"get_sub_group_lt_mask", "", [](const Call& call) { return as_ballot(lanes_below(call.builder)); }},
     {"sub_group_ballot", "x", [](Expr predicate) { return as_ballot(ballot(predicate != 0)); }},
-    {"sub_group_ballot_bit_count", "i", [](Expr bits) { return popcount(present_bits(bits)); }},
+    {"sub_group_ballot_bit_count", "i", [](Expr bits) { return popcount(lane_bits(bits)); }},
     {"sub_group_ballot_bit_extract", "ix", [](Expr bits, Expr i) { return (bits[(i >> 5) & 3] >> (i & 31)) & 1; }},
     {"sub_group_ballot_exclusive_scan", "i", [](Expr bits) { return popcount(bits[0] & lanes_below(bits.builder())); }},
     {"sub_group_ballot_find_lsb", "i", [](Expr bits) { return ctz(bits[0]); }},
-    {"sub_group_ballot_find_msb", "i", [](Expr bits) { return 31 - clz(present_bits(bits)); }},
+    {"sub_group_ballot_find_msb", "i", [](Expr bits) { return 31 - clz(lane_bits(bits)); }},
     {"sub_group_ballot_inclusive_scan", "i", [](Expr bits) { return popcount(bits[0] & lanes_up_to(bits.builder())); }},
     {"sub_group_broadcast_first", "n", broadcast_first},
     {"sub_group_inverse_ballot", "i", [](Expr bits) { return (bits[0] >> lane(bits.builder())) & 1; }},
