@@ -41,13 +41,19 @@ AtomicOrdering ordering_of(const Instruction& instruction) {
   return cast<AtomicCmpXchgInst>(instruction).getMergedOrdering();
 }
 
+bool may_need_lock(const Access& access) {
+  return (access.is_generic || access.surface == kLocalSurface) &&
+         isa<AtomicRMWInst, AtomicCmpXchgInst>(access.instruction) && bit_size(access.instruction->getOperand(1)) == 64;
+}
+
 class AccessLowering {
  public:
-  AccessLowering(Function& function, abi::Kernel& kernel)
+  AccessLowering(Function& function, abi::Kernel& kernel, bool needs_lock)
       : builder_(function.getContext()),
         function_(function),
         kernel_(kernel),
-        has_local_memory_(has_local_memory(kernel)) {}
+        has_local_memory_(has_local_memory(kernel)),
+        needs_lock_(needs_lock) {}
 
   void lower(const Access& access) {
     Instruction& instruction = *access.instruction;
@@ -172,7 +178,9 @@ class AccessLowering {
     Value* operand = operand_of(atomic);
     if (bit_size(operand) != 32 && bit_size(operand) != 64) refuse(atomic);
     if (location.surface == kPrivateSurface) return update_alone(atomic, location);
-    if (location.surface == kLocalSurface && bit_size(operand) == 64) return update_under_lock(atomic, location);
+    if (location.surface == kLocalSurface && bit_size(operand) == 64) {
+      return needs_lock_ ? update_under_lock(atomic, location) : update_alone(atomic, location);
+    }
     if (isa<StoreInst>(atomic)) return atomic_message(location, AtomicOp::Exchange, {operand});
     if (isa<AtomicCmpXchgInst>(atomic)) {
       return atomic_message(location, AtomicOp::CompareExchange, {operand, atomic.getOperand(1)});
@@ -244,13 +252,14 @@ class AccessLowering {
   Function& function_;
   abi::Kernel& kernel_;
   const bool has_local_memory_;
+  const bool needs_lock_;  // Without updates to race with, a 64-bit local store is whole by being one message.
   std::optional<Location> lock_;
 };
 
 }  // namespace
 
 void lower_accesses(Function& function, const std::vector<Access>& accesses, abi::Kernel& kernel) {
-  AccessLowering lowering(function, kernel);
+  AccessLowering lowering(function, kernel, any_of(accesses, may_need_lock));
   for (Instruction& instruction : make_early_inc_range(instructions(function))) {
     if (auto* fence = dyn_cast<FenceInst>(&instruction)) lowering.lower(*fence);
   }
