@@ -37,12 +37,19 @@ class GenCosts final : public TargetTransformInfoImplCRTPBase<GenCosts> {
   bool isLoweredToCall(const Function* /*function*/) const override { return false; }
 };
 
+// InstCombine compares each phi with all the others of its block. Past this many, registers ran out long ago.
+bool has_crowded_phis(const Function& function) {
+  constexpr unsigned kMaxPhis = 512;
+  return any_of(function, [](const BasicBlock& block) { return hasNItemsOrMore(block.phis(), kMaxPhis + 1); });
+}
+
 PreservedAnalyses run_pass(LlvmPass pass, Function& function, FunctionAnalysisManager& analyses) {
   switch (pass) {
     case LlvmPass::PromoteVariables: return PromotePass().run(function, analyses);
     case LlvmPass::SplitVariables: return SROAPass(SROAOptions::ModifyCFG).run(function, analyses);
     case LlvmPass::CommonSubexpressions: return EarlyCSEPass().run(function, analyses);
-    case LlvmPass::CombineInstructions: return InstCombinePass().run(function, analyses);
+    case LlvmPass::CombineInstructions:
+      return has_crowded_phis(function) ? PreservedAnalyses::all() : InstCombinePass().run(function, analyses);
     case LlvmPass::SimplifyControlFlow:
       return SimplifyCFGPass(SimplifyCFGOptions().convertSwitchRangeToICmp(true)).run(function, analyses);
     case LlvmPass::LowerSwitches: return LowerSwitchPass().run(function, analyses);
