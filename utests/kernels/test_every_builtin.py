@@ -16,7 +16,9 @@ EVERY = int(os.environ.get("CRULLER_TEST_EVERY", 1))  # Builds only every nth ov
 
 
 def declarations(device, standard):
-    features = device.extensions.split() + [feature.name for feature in device.opencl_c_features]
+    features = device.extensions.split()
+    if standard == "CL3.0":
+        features += [feature.name for feature in device.opencl_c_features]
     command = [f"clang-{LLVM}", "-cc1", "-triple", "spir64", f"-cl-std={standard}", "-E", "-P", "-x", "cl", "-"]
     command += ["-finclude-default-header", "-cl-ext=-all," + ",".join(f"+{feature}" for feature in features)]
     # For SPIR, the header turns on every extension that Clang itself does not know of.
@@ -35,8 +37,8 @@ def argument(parameter, index):
     """Values come from memory, so that no call folds away."""
     kind = re.match(r".*\*|(const )?(unsigned )?\w+", parameter.strip())[0]
     if "*" in kind:
-        spaces = {"local": "shared", "private": "own", "constant": "fixed", "event_t": "own"}
-        return f"({kind}){next((name for space, name in spaces.items() if space in kind), 'data')}"
+        spaces = {"local": "shared", "global": "data", "constant": "fixed"}
+        return f"({kind}){next((name for space, name in spaces.items() if space in kind), 'own')}"
     return "0" if kind == "event_t" else f"*(global {kind}*)(data + {index})"
 
 
