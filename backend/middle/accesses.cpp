@@ -41,7 +41,20 @@ AtomicOrdering ordering_of(const Instruction& instruction) {
   return cast<AtomicCmpXchgInst>(instruction).getMergedOrdering();
 }
 
+// atomic_load and atomic_store arrive as an `or` of zero and as an exchange whose result is dropped.
+bool only_reads(const Instruction& atomic) {
+  const auto* update = dyn_cast<AtomicRMWInst>(&atomic);
+  return update && update->getOperation() == AtomicRMWInst::Or &&
+         update->getValOperand() == Constant::getNullValue(atomic.getType());
+}
+
+bool only_writes(const Instruction& atomic) {
+  const auto* update = dyn_cast<AtomicRMWInst>(&atomic);
+  return update && update->getOperation() == AtomicRMWInst::Xchg && update->use_empty();
+}
+
 bool may_need_lock(const Access& access) {
+  if (only_reads(*access.instruction) || only_writes(*access.instruction)) return false;
   return (access.is_generic || access.surface == kLocalSurface) &&
          isa<AtomicRMWInst, AtomicCmpXchgInst>(access.instruction) && bit_size(access.instruction->getOperand(1)) == 64;
 }
@@ -192,6 +205,7 @@ class AccessLowering {
   Value* update_alone(Instruction& atomic, const Location& location) {
     Type* type = operand_of(atomic)->getType();
     Value* old = load_elements(Intrinsic::LoadVolatile, location, type).front();
+    if (only_reads(atomic)) return old;
     store_bytes(builder_, location, {updated_value(atomic, old)}, store_size(type), /*is_volatile=*/true);
     return old;
   }
