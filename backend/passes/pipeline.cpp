@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <stdexcept>
 #include <string>
+#include <utility>
 
 #include "abi/compile_error.h"
 #include "backend/emit/emit.h"
@@ -46,7 +47,7 @@ abi::Code generate_code(mir::Function& function, const abi::Kernel& kernel, cons
   run("place_uniform_messages", place_uniform_messages);
   run("form_webs", regalloc::form_webs);
 
-  const mir::Function unscheduled = std::move(function);
+  const mir::Function unscheduled = std::exchange(function, {});
   const auto prepare = [&](uint32_t width, uint32_t budget_registers) {
     function = unscheduled;
     function.simd_width = width;

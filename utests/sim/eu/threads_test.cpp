@@ -143,6 +143,12 @@ TEST(DataPort, FreshScratchAndLocalMemoryAreGarbage) {
   EXPECT_NE(bench.result({load(1, msg::kLocalMemorySurface)})[0], 0);
 }
 
+// Only a jump through a register can reach what was not checked in advance.
+TEST(Branches, RunningIntoNoInstructionIsNamed) {
+  const Op jump = Op(Opcode::Jmpi, isa::null_destination(), isa::scalar(1, 0, Type::D)).once();
+  EXPECT_EQ(Bench().broken_rule({jump, Op(Opcode::Illegal)}), "illegal-instruction");
+}
+
 TEST(DataPort, BrokenRulesAreNamed) {
   EXPECT_EQ(Bench().set<uint32_t>(1, {2}).broken_rule({load(1)}), "address-alignment");
   EXPECT_EQ(Bench().broken_rule({changed(load(1), msg::lengths(0, 3))}), "message-length");
