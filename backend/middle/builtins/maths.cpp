@@ -68,14 +68,27 @@ Expr native_tan(Expr x) {
   return fast_divide(sine, native_cos(x));
 }
 
+// The older arithmetic's instruction uses up the whole error that exp is allowed, so there the series takes its place.
+// Arguments beyond 1 overflow or underflow anyway.
+Expr exp2_by_series(Expr f) {
+  constexpr int kDegree = 9;
+  const auto coefficient = [](int power) { return std::pow(ln2, power) / std::tgamma(power + 1); };
+  Expr sum = f * coefficient(kDegree);
+  for (int power = kDegree - 1; power > 0; --power) sum = f * (sum + coefficient(power));
+  return select(abs(f) <= 1, sum + 1, native_exp2(f));
+}
+
 // base^x is 2^n times 2^f. With f within 1/2 of zero, its rounding adds little to the hardware's error.
-Expr exponential(Expr x, double log2_base) {
+Expr exponential(const Call& call, double log2_base) {
+  const Expr x = call[0];
   // Both parts are positive, so that an infinity stays one.
   const double head = std::floor(log2_base * 0x1p22) * 0x1p-22;
   // Adding this rounds to an integer, and leaves the biased exponent of 2^(n - 1) in the low bits.
   constexpr double kRounder = 0x1.8p23 + 126;
   const Expr rounded = clamp(fma(x, head, kRounder), kRounder - 125, kRounder + 128);
-  const Expr power = native_exp2(fma(x, log2_base - head, fma(x, head, -(rounded - kRounder))));
+  const Expr rough = fma(x, head, -(rounded - kRounder));
+  const Expr f = head == log2_base ? rough : fma(x, log2_base - head, rough);
+  const Expr power = call.has_fused_mad ? native_exp2(f) : exp2_by_series(f);
   return (power + power) * (rounded.bits() << 23).as(kFloat);
 }
 
@@ -217,11 +230,11 @@ constexpr Builtin kMaths[] = {
     {"cospi", "F", [](const Call& call) { return from_library(call) + 0; }},
     {"erf", "F", through_origin},
     {"erfc", "F", from_library},
-    {"exp", "S", [](Expr x) { return exponential(x, log2e); }},
+    {"exp", "S", [](const Call& call) { return exponential(call, log2e); }},
     {"exp", "f", from_library},
-    {"exp10", "S", [](Expr x) { return exponential(x, ln10 / ln2); }},
+    {"exp10", "S", [](const Call& call) { return exponential(call, ln10 / ln2); }},
     {"exp10", "f", from_library},
-    {"exp2", "S", native_exp2},
+    {"exp2", "S", [](const Call& call) { return call.has_fused_mad ? native_exp2(call[0]) : exponential(call, 1); }},
     {"exp2", "f", from_library},
     {"expm1", "F", through_origin},
     {"fabs", "f", [](Expr x) { return abs(x); }},
