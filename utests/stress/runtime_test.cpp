@@ -4,9 +4,11 @@
 
 #include <atomic>
 #include <cstdio>
+#include <cstdlib>
 #include <filesystem>
 #include <fstream>
 #include <functional>
+#include <memory>
 #include <thread>
 #include <vector>
 
@@ -118,6 +120,30 @@ void expect_flat(int rounds, const std::function<void(int)>& round) {
   EXPECT_LE(after.resident_bytes, before.resident_bytes + (8 << 20));
   EXPECT_LE(after.descriptors, before.descriptors);
   std::printf("resident: %zu KiB, then %zu KiB\n", before.resident_bytes / 1024, after.resident_bytes / 1024);
+}
+
+// Run with CRULLER_SIM_FAIL, at periods that bring each call's failure to every place in the round.
+TEST(Faults, LeakNothing) {
+  if (std::getenv("CRULLER_SIM_FAIL") == nullptr) GTEST_SKIP() << "needs CRULLER_SIM_FAIL";
+  int refused = 0;
+  int right = 0;
+  expect_flat(4000, [&](int i) {
+    try {
+      const Session session;
+      const std::shared_ptr<_cl_program> program(session.build(kSource), clReleaseProgram);
+      const std::shared_ptr<_cl_kernel> kernel(create(clCreateKernel, program.get(), "add"), clReleaseKernel);
+      // Too large to be kept for reuse, so that each round asks the kernel.
+      const std::shared_ptr<_cl_mem> buffer(session.new_buffer(i % 2 == 0 ? 64 : 80 << 20), clReleaseMemObject);
+      set_arguments(kernel.get(), buffer.get(), i);
+      launch(session.queue, kernel.get(), 16);
+      EXPECT_EQ(first_int(session.queue, buffer.get()), i);
+      ++right;
+    } catch (const std::runtime_error&) {
+      ++refused;
+    }
+  });
+  EXPECT_GT(refused, 100);
+  EXPECT_GT(right, 100);
 }
 
 TEST(LongRun, AMillionLaunches) {
