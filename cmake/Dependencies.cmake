@@ -4,7 +4,6 @@ find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
 find_package(fmt REQUIRED)
 find_package(CLI11 REQUIRED)
-find_package(nlohmann_json REQUIRED)
 find_package(OpenCL REQUIRED)
 pkg_check_modules(libdrm REQUIRED IMPORTED_TARGET libdrm)
 pkg_check_modules(libva REQUIRED libva)  # Its headers only: the library is opened at run time.

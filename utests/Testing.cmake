@@ -1,7 +1,6 @@
 # How tests are declared. Those marked FULL run only under `scripts/test --full`.
 
 find_package(GTest REQUIRED)
-find_package(rapidcheck REQUIRED)
 find_program(CRULLER_PYTHON python3 HINTS /usr/bin REQUIRED DOC "A Python with pytest, NumPy and PyOpenCL")
 set(CRULLER_INTEL_ICD /etc/OpenCL/vendors/intel.icd CACHE FILEPATH "Intel's driver, the simulator's witness")
 
