@@ -24,8 +24,12 @@ function(cruller_test name)
       PYTHONDONTWRITEBYTECODE=1
       PYOPENCL_NO_CACHE=1)
   set_tests_properties(${name} PROPERTIES ENVIRONMENT "${environment}" TIMEOUT 900)
+  if(arg_WITNESS)
+    set_property(TEST ${name} APPEND PROPERTY LABELS witness)
+  endif()
   if(arg_FULL)
-    set_tests_properties(${name} PROPERTIES LABELS full TIMEOUT 14400)
+    set_property(TEST ${name} APPEND PROPERTY LABELS full)
+    set_tests_properties(${name} PROPERTIES TIMEOUT 14400)
   endif()
 endfunction()
 

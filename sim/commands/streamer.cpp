@@ -7,6 +7,7 @@
 #include <cstring>
 
 #include "hw/registers.h"
+#include "sim/commands/recording.h"
 #include "sim/commands/walker.h"
 #include "sim/rules/batch_rules.h"
 #include "sim/rules/cache_rules.h"
@@ -137,6 +138,7 @@ void Streamer::run() {
     if (count == kMaxCommands) throw GpuHang(fmt::format("the batch loops for ever near {:#x}", next_));
     const Command& command = fetch();
     if (machine_.settings.log_commands) report(describe(command));
+    if (!machine_.settings.record_path.empty()) record_command(machine_, words_, describe(command));
     try {
       (this->*command.execute)();
     } catch (Violation& violation) {
@@ -421,6 +423,7 @@ eu::Counters Streamer::run_launch(const eu::Launch& launch) {
   caches_.before_launch();
   const eu::Outcome outcome = eu::run(launch);
   if (!outcome.hang.empty()) throw GpuHang(outcome.hang);
+  if (!machine_.settings.record_path.empty()) record_kernel(machine_, launch);
   try {
     caches_.after_launch(memory_.take_uses());
   } catch (Violation& violation) {

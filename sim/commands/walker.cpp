@@ -1,13 +1,9 @@
 #include "sim/commands/walker.h"
 
-#include <fcntl.h>
 #include <fmt/core.h>
-#include <unistd.h>
-
-#include <cerrno>
-#include <cstring>
 
 #include "hw/state.h"
+#include "sim/commands/recording.h"
 #include "sim/rules/dispatch_rules.h"
 #include "sim/rules/violation.h"
 #include "sim/sampler/messages.h"
@@ -115,12 +111,7 @@ void write_stats(const std::string& path, const eu::Launch& launch, const eu::Co
                   "\n",
                   counters.threads, launch.simd, counters.instructions, counters.messages, counters.issue_cycles,
                   counters.memory_lines, counters.scratch_bytes, counters.modelled_cycles);
-  // One appending write, so that processes can share the file.
-  const int fd = open(path.c_str(), O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, 0666);
-  if (fd < 0 || write(fd, line.data(), line.size()) < 0) {
-    stop(fmt::format("cannot write to {}: {}", path, std::strerror(errno)));
-  }
-  close(fd);
+  append_to_file(path, line);
 }
 
 }  // namespace cruller::sim

@@ -38,6 +38,7 @@ class Program {
 
   const Target& target() const { return target_; }
   const Step* entry() const { return steps_.data(); }
+  std::span<const uint8_t> code() const { return code_; }
   std::span<const Located> instructions() const { return instructions_; }
   const isa::Instruction& instruction_of(const Step& step) const { return instructions_[step.instruction].instruction; }
   uint32_t offset_of(const Step& step) const { return instructions_[step.instruction].offset; }

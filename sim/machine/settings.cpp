@@ -115,6 +115,7 @@ constexpr Variable kVariables[] = {
     {"CRULLER_SIM_HANG_AFTER", [](Settings& s, std::string_view v) { s.execution.hang_instructions = to_number(v); }},
     {"CRULLER_SIM_TRACE", [](Settings& s, std::string_view v) { s.execution.traced_thread = to_number(v); }},
     {"CRULLER_SIM_PORTABLE", [](Settings& s, std::string_view v) { s.execution.portable = to_switch(v); }},
+    {"CRULLER_SIM_RECORD", [](Settings& s, std::string_view v) { s.record_path = v; }},
     {"CRULLER_SIM_LOG", [](Settings& s, std::string_view v) { s.*choose(kLogs, v) = true; }, true},
 };
 

@@ -53,6 +53,7 @@ struct Fault {
 struct Settings {
   const hw::Device* device = nullptr;
   std::string stats_path;
+  std::string record_path;
   bool execute = true;
   eu::Options execution;
 

@@ -59,6 +59,10 @@ def read_known(path: Path, gpu: str) -> list[Known]:
     return known
 
 
+def expected_outcome(test: Test, known: list[Known]) -> str:
+    return next((entry.outcome for entry in known if fnmatchcase(test.name, entry.pattern)), "pass")
+
+
 def outcome_of(status: int, output: str) -> str:
     if "cruller simulate: rule " in output:
         return "violation"
@@ -85,6 +89,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("patterns", nargs="*", default=[""], metavar="REGEX", help="run the tests whose names match")
     parser.add_argument("--names", type=Path, help="run the tests that this file names, one a line")
     parser.add_argument("--every", type=int, default=1, metavar="N", help="take every Nth of the chosen tests")
+    parser.add_argument("--sample", type=int, metavar="N", help="take N, evenly spread, of those not known to skip")
     parser.add_argument("--known", type=Path, help="the file of known results")
     parser.add_argument("--jobs", type=int, default=1)
     parser.add_argument("--timeout", type=float, default=600, help="seconds for each test")
@@ -100,7 +105,7 @@ def run_all(tests: list[Test], known: list[Known], folder: Path, arguments: argp
     with ThreadPoolExecutor(arguments.jobs) as pool:
         for test, (outcome, output) in zip(tests, pool.map(lambda test: run(test, folder, arguments.timeout), tests)):
             counts[outcome] += 1
-            expected = next((entry.outcome for entry in known if fnmatchcase(test.name, entry.pattern)), "pass")
+            expected = expected_outcome(test, known)
             if outcome == expected:
                 continue
             unexpected.append(test.name)
@@ -123,6 +128,9 @@ def main() -> int:
     if not tests:
         sys.exit("no test matches")
     known = read_known(arguments.known, os.environ.get("CRULLER_SIM_GPU", "")) if arguments.known else []
+    if arguments.sample:
+        tests = [test for test in tests if expected_outcome(test, known) != "skip"]
+        tests = [tests[index * len(tests) // arguments.sample] for index in range(min(arguments.sample, len(tests)))]
     with tempfile.TemporaryDirectory() as temporary:
         return run_all(tests[:: arguments.every], known, arguments.work or Path(temporary), arguments)
 
