@@ -102,9 +102,12 @@ constexpr InstructionRule kTypeRules[] = {
      [](const Facts& f) { return f.is(Opcode::Math) && is_half(f.dst.type) && f.in.exec_size > 8; }},
 };
 
+bool implies_dword_accumulator(const Facts& f) {
+  return (f.in.write_accumulator || f.in.is(isa::kReadsAccumulator)) && is_dword_integer(f.dst.type);
+}
+
 bool accumulator_overflows(const Facts& f) {
-  const bool implicit = f.in.write_accumulator || f.in.is(isa::kReadsAccumulator);
-  const bool dwords = (implicit && is_dword_integer(f.dst.type)) ||
+  const bool dwords = implies_dword_accumulator(f) ||
                       f.any_operand([](const Operand& o) { return is_accumulator(o) && is_dword_integer(o.type); });
   return dwords && f.in.exec_size > 8;
 }
@@ -181,6 +184,11 @@ constexpr InstructionRule kOpcodeRules[] = {
        return (f.is(Opcode::Addc) || f.is(Opcode::Subb)) && (!f.in.write_accumulator || is_accumulator(f.dst));
      }},
     {{"accumulator-width", cited::kRegisters}, "the accumulator holds eight dword integers", accumulator_overflows},
+    {{"second-quarter-accumulator", "Mesa 24.3, lower_mulh_inst() in elk_fs.cpp"},
+     "on this GPU lanes 8 to 15 imply acc1, which holds no integers",
+     [](const Facts& f) {
+       return f.platform.isa == hw::Isa::Gen7 && implies_dword_accumulator(f) && f.in.first_lane >= 8;
+     }},
     {{"accumulator-operand", cited::kRegisters},
      "the accumulator holds no bytes, and before Gen11 is only the first source",
      [](const Facts& f) {

@@ -112,6 +112,7 @@ const std::vector<Case>& cases() {
       {"multiply-accumulator", "skl", op(Mul, 8, d(D), acc(D), s(W))},
       {"carry-accumulator", "skl", op(Addc, 8, d(UD), s(UD), s(UD))},
       {"accumulator-width", "skl", op(Mach, 16, d(D), s(D), s(D))},
+      {"second-quarter-accumulator", "ivb", with(op(Mach, 8, d(D), s(D), s(D)), &Instruction::first_lane, 8), "hsw"},
       {"accumulator-operand", "skl", op(Add, 8, d(F), s(F), acc(F)), "icl"},
       {"architecture-register", "skl", op(Mov, 1, reg(File::Flag, 0, 0, UD, stride(1)).advanced(2), immediate(UD, 0))},
       {"control-register-switch", "skl", op(Mov, 1, reg(File::Control, 0, 0, UD, stride(1)), immediate(UD, 0))},
