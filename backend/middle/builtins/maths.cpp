@@ -121,8 +121,14 @@ Expr fused_multiply_add(const Call& call) {
   return call.has_fused_mad ? fma(call[0], call[1], call[2]) : library("software_fma", call.operands);
 }
 
-// The older arithmetic's instruction is good only to 3 ulp (Ivy Bridge PRM vol4 part3, 6.41.5).
-Expr rsqrt(const Call& call) { return call.has_fused_mad ? native_rsqrt(call[0]) : reciprocal_sqrt(call[0]); }
+// The older arithmetic's instruction is good only to 3 ulp (Ivy Bridge PRM vol4 part3, 6.41.5). One of Newton's
+// steps brings it within 1.5, even with each product rounded. At zero and infinity the step gives a NaN.
+Expr rsqrt(const Call& call) {
+  const Expr y = native_rsqrt(call[0]);
+  if (call.has_fused_mad) return y;
+  const Expr refined = mad(y * 0.5, mad(-(call[0] * y), y, 1), y);
+  return select(is_nan(refined), y, refined);
+}
 
 Expr square_root(const Call& call) {
   if (!call.is_exact || call[0].element() != kFloat) return sqrt(call[0]);
