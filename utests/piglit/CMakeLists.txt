@@ -15,7 +15,7 @@ endforeach()
 
 piglit_test(piglit_execute_sample known_cruller.txt GPU skl ARGUMENTS ^program@execute --every 16)
 piglit_test(piglit_execute known_cruller.txt GPU skl FULL ARGUMENTS ^program@execute)
-piglit_test(piglit_api known_api.txt GPU skl ARGUMENTS "^(?!program@execute)")
+piglit_test(piglit_api known_cruller.txt GPU skl ARGUMENTS "^(?!program@execute)")
 foreach(gpu hsw icl)
   piglit_test(piglit_${gpu} known_cruller.txt GPU ${gpu} FULL ARGUMENTS)
 endforeach()
