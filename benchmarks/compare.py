@@ -18,6 +18,7 @@ from typing import Any
 
 import corpus
 import host_cost
+import jobs
 
 HERE = Path(__file__).resolve().parent
 PR_SET_CHILD_SUBREAPER = 36
@@ -208,6 +209,33 @@ class Comparison:
     def host(self) -> str:
         return host_cost.compare(self.build, self.options.intel_icd, self.options.rounds)
 
+    def whole_jobs(self) -> str:
+        rounds = self.options.rounds
+        header = ["Job", "Size", "Cruller, ms", "Intel, ms", "Times as fast", "Modelled GPU cycles, ours / Intel's"]
+        return table(header, [*jobs.api_rows(self.build, self.drivers, rounds), *jobs.command_rows(self.build, rounds)])
+
+    def growth(self) -> str:
+        """Cruller's builds of the hardening suite's generated kernels, at two scales."""
+        costs: dict[str, list[Build]] = {}
+        with tempfile.TemporaryDirectory() as folder:
+            for scale in jobs.SCALES:
+                suite = [sys.executable, "-B", str(HERE.parent / "utests/hardening"), "chains", "cfg", "loops"]
+                subprocess.run([*suite, f"--scale={scale}", "--emit", folder], check=True)
+                for file in sorted(Path(folder).glob("*.cl")):
+                    options = re.match(r"// Build options: (.*)", file.read_text())
+                    program = {"name": file.stem, "file": str(file), "options": options[1] if options else ""}
+                    builds = (self.first_and_cached_build(self.drivers[0], program) for _ in range(self.options.rounds))
+                    costs.setdefault(file.stem, []).append(min((first for first, _ in builds), key=lambda b: b.seconds))
+        rows = []
+        for group in ("chains", "cfg", "loops"):
+            cases = {name: pair for name, pair in costs.items() if name.startswith(group)}
+            ratios = {name: large.seconds / small.seconds for name, (small, large) in cases.items()}
+            worst = max(ratios, key=ratios.__getitem__)
+            longest = max(large.cpu_seconds for _, large in cases.values())
+            largest = max(large.mebibytes for _, large in cases.values())
+            rows.append([group, str(len(cases)), f"{ratios[worst]:.1f} ({worst})", f"{longest:.1f}", f"{largest:.0f}"])
+        return table(["Group", "Cases", "Worst growth in time", "Most CPU seconds", "Most MiB"], rows)
+
 
 def rewrite_section(page: Path, name: str, text: str) -> None:
     section = re.compile(rf"(?<=<!-- {name} -->\n).*?(?=<!-- end -->)", re.DOTALL)
@@ -223,6 +251,8 @@ def main() -> None:
         "code": Comparison.code,
         "families": Comparison.families,
         "host": Comparison.host,
+        "jobs": Comparison.whole_jobs,
+        "growth": Comparison.growth,
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--part", action="append", choices=parts, help="default: all")
