@@ -2,7 +2,7 @@ cruller_component(support support cruller_base)
 cruller_component(compile compile cruller_abi cruller_support ${CMAKE_DL_LIBS})
 cruller_component(i915 i915 cruller_hw cruller_support PkgConfig::libdrm)
 cruller_component(gen gen cruller_hw)
-cruller_component(runtime runtime cruller_compile cruller_gen cruller_i915 Threads::Threads)
+cruller_component(runtime runtime cruller_compile cruller_gen cruller_i915 cruller_runtime_kernels Threads::Threads)
 cruller_component(api api cruller_runtime)
 target_compile_definitions(cruller_api PRIVATE CRULLER_VERSION="${PROJECT_VERSION}")
 # The driver defines the deprecated entry points too.

@@ -44,7 +44,11 @@ class Tools:
 
     def extract(self, libclc: Path, functions: Sequence[str]) -> str:
         keep = "-internalize-public-api-list=" + ",".join(functions)
-        return self.run("opt", "-S", "-passes=internalize,globaldce", keep, libclc).decode()
+        module = self.run("opt", "-S", "-passes=internalize,globaldce", keep, libclc).decode()
+        if not set(functions) <= set(DEFINITION.findall(module)):
+            raise SystemExit(f"error: {libclc} is not the libclc of the LLVM in {self.directory}. Install that one, "
+                             "or name its file with -DCRULLER_LIBCLC=FILE; docs/installing.md tells how.")
+        return module
 
 
 def retarget(module: str) -> str:

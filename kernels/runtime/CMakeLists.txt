@@ -1,16 +1,25 @@
-# The driver's own kernels, as one program binary for each family. A family without one does its transfers on the CPU.
-set(directory ${CRULLER_PRIVATE_BUILD_DIR}/transfers)
+# The driver's own kernels, as one program binary for each family. They go into the library, and so need no compiler.
+set(families ivb byt hsw bdw chv skl bxt kbl glk cfl icl jsl)
+file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cl)
 set(binaries)
-foreach(family ivb byt hsw bdw chv skl bxt kbl glk cfl icl jsl)
+foreach(family IN LISTS families)
+  set(stem ${CMAKE_CURRENT_BINARY_DIR}/${family})
+  # Relative names keep the build's path out of the binary.
   add_custom_command(
-    OUTPUT ${directory}/${family}.bin
-    COMMAND ${CMAKE_COMMAND} -E make_directory ${directory}
-    COMMAND ${CMAKE_COMMAND} -E env CRULLER_CACHE=0 $<TARGET_FILE:cruller> compile
-            ${CMAKE_CURRENT_SOURCE_DIR}/transfers.cl --gpu ${family} --options=-cl-std=CL3.0 -o
-            ${directory}/${family}.bin > ${family}.txt
-    DEPENDS transfers.cl cruller cruller-compiler
-    COMMENT "Compiling the transfer kernels for ${family}")
-  list(APPEND binaries ${directory}/${family}.bin)
+    OUTPUT ${stem}.bin
+    COMMAND cruller compile ${sources} --gpu ${family} --options=-cl-std=CL3.0 -o ${stem}.bin > ${stem}.txt
+    WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
+    DEPENDS ${sources} cruller cruller-compiler
+    COMMENT "Compiling the driver's kernels for ${family}")
+  list(APPEND binaries ${stem}.bin)
 endforeach()
-add_custom_target(cruller-transfers ALL DEPENDS ${binaries})
-install(FILES ${binaries} DESTINATION ${CRULLER_PRIVATE_LIBDIR}/transfers)
+
+add_custom_command(
+  OUTPUT binaries_generated.cpp
+  COMMAND ${CMAKE_COMMAND} "-DFAMILIES=${families}" -DOUTPUT=binaries_generated.cpp -P
+          ${CMAKE_CURRENT_SOURCE_DIR}/embed.cmake
+  DEPENDS embed.cmake ${binaries}
+  VERBATIM)
+add_library(cruller_runtime_kernels STATIC binaries_generated.cpp)
+target_include_directories(cruller_runtime_kernels PRIVATE ${PROJECT_SOURCE_DIR})
+add_custom_target(cruller-transfers DEPENDS cruller_runtime_kernels)

@@ -37,7 +37,7 @@ Device& device_of_type(cl_device_type type) {
           "{:#x} is not a device type", type);
   require(type & kOurs, CL_DEVICE_NOT_FOUND, "this platform has only GPUs");
   Device* device = Platform::instance().device();
-  require(device, CL_DEVICE_NOT_FOUND, "this machine has no GPU that the driver serves");
+  require(device, CL_DEVICE_NOT_FOUND, "this machine has no GPU that the driver can use");
   return *device;
 }
 

@@ -18,6 +18,7 @@
 
 #include "abi/serialize.h"
 #include "src/support/log.h"
+#include "src/support/settings.h"
 
 namespace cruller::compile {
 namespace {
@@ -83,9 +84,28 @@ void make_room(const Descriptor& shard, const CacheLimits& limits, size_t bytes)
   }
 }
 
+std::string default_directory() {
+  // The XDG Base Directory Specification has relative paths ignored.
+  const char* cache_home = secure_getenv("XDG_CACHE_HOME");
+  if (cache_home && cache_home[0] == '/') return std::string(cache_home) + "/cruller";
+  const char* home = secure_getenv("HOME");
+  return home && home[0] == '/' ? std::string(home) + "/.cache/cruller" : "";
+}
+
 }  // namespace
 
 std::optional<abi::Response> Cache::find(std::string_view request) const {
+  const std::optional<std::string> bytes = read(request);
+  std::optional<abi::Response> response = bytes ? abi::deserialize<abi::Response>(*bytes) : std::nullopt;
+  if (!response || !std::ranges::all_of(response->dependencies, is_current)) return std::nullopt;
+  return response;
+}
+
+void Cache::store(std::string_view request, const abi::Response& response) const {
+  if (response.program && response.is_repeatable) write(request, abi::serialize(response));
+}
+
+std::optional<std::string> Cache::read(std::string_view request) const {
   const std::string key = key_of(request);
   const Descriptor shard = open_shard(directory_ + '/' + key[0]);
   const Descriptor file(openat(shard.get(), key.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
@@ -94,16 +114,13 @@ std::optional<abi::Response> Cache::find(std::string_view request) const {
 
   const std::optional<std::string_view> payload = abi::unseal(kEntryMagic, bytes);
   if (!payload || !payload->starts_with(key)) return std::nullopt;
-  std::optional<abi::Response> response = abi::deserialize<abi::Response>(payload->substr(kKeyLength));
-  if (!response || !std::ranges::all_of(response->dependencies, is_current)) return std::nullopt;
   futimens(file.get(), nullptr);
-  return response;
+  return std::string(payload->substr(kKeyLength));
 }
 
-void Cache::store(std::string_view request, const abi::Response& response) const {
-  if (!response.program || !response.is_repeatable) return;
+void Cache::write(std::string_view request, std::string_view answer) const {
   const std::string key = key_of(request);
-  const std::string bytes = abi::seal(kEntryMagic, key + abi::serialize(response));
+  const std::string bytes = abi::seal(kEntryMagic, std::string(key).append(answer));
   if (bytes.size() > limits_.shard_bytes || !may_write_file_of(bytes.size())) return;
 
   const std::string path = directory_ + '/' + key[0];
@@ -120,12 +137,11 @@ void Cache::store(std::string_view request, const abi::Response& response) const
   }
 }
 
-std::string default_cache_directory() {
-  // The XDG Base Directory Specification has relative paths ignored.
-  const char* cache_home = secure_getenv("XDG_CACHE_HOME");
-  if (cache_home && cache_home[0] == '/') return std::string(cache_home) + "/cruller";
-  const char* home = secure_getenv("HOME");
-  return home && home[0] == '/' ? std::string(home) + "/.cache/cruller" : "";
+std::optional<Cache> configured_cache() {
+  const support::Settings& settings = support::settings();
+  std::string directory = settings.cache_directory.empty() ? default_directory() : settings.cache_directory;
+  if (!settings.cache || directory.empty()) return std::nullopt;
+  return Cache(std::move(directory));
 }
 
 }  // namespace cruller::compile

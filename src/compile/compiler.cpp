@@ -26,7 +26,8 @@ char library_path[PATH_MAX];
 Client& client() {
   // Never destroyed: another thread may be building while the process exits.
   static Client* const instance = [] {
-    auto* made = new Client(library_directory() + "cruller-compiler");
+    const std::string library = library_file();
+    auto* made = new Client(library.substr(0, library.rfind('/') + 1) + "cruller-compiler");
     pthread_atfork([] { client().before_fork(); }, [] { client().after_fork_in_parent(); },
                    [] { client().after_fork_in_child(); });
     return made;
@@ -34,19 +35,9 @@ Client& client() {
   return *instance;
 }
 
-std::optional<Cache> configured_cache() {
-  const support::Settings& settings = support::settings();
-  std::string directory = settings.cache_directory.empty() ? default_cache_directory() : settings.cache_directory;
-  if (!settings.cache || directory.empty()) return std::nullopt;
-  return Cache(std::move(directory));
-}
-
 }  // namespace
 
-std::string library_directory() {
-  const std::string_view library = library_path;
-  return std::string(library.substr(0, library.rfind('/') + 1));
-}
+std::string library_file() { return library_path; }
 
 void start_compiler() { client().start(); }
 

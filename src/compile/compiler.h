@@ -5,8 +5,8 @@
 
 namespace cruller::compile {
 
-// Where the driver is installed, with its final slash.
-std::string library_directory();
+// Where libcruller.so is installed.
+std::string library_file();
 
 // Call when a build is likely. It does not wait for the server.
 void start_compiler();

@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <i915_drm.h>
-#include <unistd.h>
 #include <xf86drm.h>
 
 #include <algorithm>
@@ -10,33 +9,15 @@
 #include <bit>
 #include <cerrno>
 #include <charconv>
-#include <cstdio>
 #include <cstring>
 #include <system_error>
 #include <vector>
 
-#include "base/descriptor.h"
 #include "hw/registers.h"
 #include "src/support/log.h"
 
 namespace cruller::i915 {
 namespace {
-
-struct DeviceList {
-  std::array<drmDevicePtr, 64> entries{};
-  // With no flags, libdrm reads nothing that would wake a sleeping GPU.
-  int count = std::clamp(drmGetDevices2(0, entries.data(), entries.size()), 0, static_cast<int>(entries.size()));
-
-  ~DeviceList() { drmFreeDevices(entries.data(), count); }
-};
-
-bool has_node(const drmDevice& device, int node) { return (device.available_nodes & 1 << node) != 0; }
-
-unsigned card_number(const drmDevice& device) {
-  unsigned card = 0;
-  if (has_node(device, DRM_NODE_PRIMARY)) std::sscanf(device.nodes[DRM_NODE_PRIMARY], DRM_DIR_NAME "/card%u", &card);
-  return card;
-}
 
 bool is_driven_by_i915(int descriptor) {
   const std::unique_ptr<drmVersion, decltype(&drmFreeVersion)> version(drmGetVersion(descriptor), drmFreeVersion);
@@ -45,47 +26,43 @@ bool is_driven_by_i915(int descriptor) {
 
 }  // namespace
 
-std::unique_ptr<Drm> Drm::open() {
-  const DeviceList list;
-  for (const drmDevice* device : std::span(list.entries).first(list.count)) {
-    if (device->bustype != DRM_BUS_PCI || !has_node(*device, DRM_NODE_RENDER)) continue;
-    const drmPciDeviceInfo& pci = *device->deviceinfo.pci;
-    const char* path = device->nodes[DRM_NODE_RENDER];
-    const hw::Device* model = pci.vendor_id == hw::kIntelVendorId ? hw::find_device(pci.device_id) : nullptr;
-    if (!model) {
-      support::log("{}: GPU {:04x}:{:04x} is not one that this driver serves", path, pci.vendor_id, pci.device_id);
-      continue;
+std::unique_ptr<Drm> Drm::open_first() {
+  for (const RenderNode& node : render_nodes()) {
+    try {
+      return open(node);
+    } catch (const std::runtime_error& error) {
+      support::log("{}: {}", node.path, error.what());
     }
-    const int descriptor = ::open(path, O_RDWR | O_CLOEXEC);
-    if (descriptor < 0) {
-      support::log("{}: cannot open it: {}", path, std::generic_category().message(errno));
-      continue;
-    }
-    if (!is_driven_by_i915(descriptor)) {
-      support::log("{}: its kernel driver is not i915", path);
-      close(descriptor);
-      continue;
-    }
-    auto drm = std::make_unique<Drm>(descriptor, *model, card_number(*device));
-    const char* missing = drm->missing_feature();
-    if (!missing) return drm;
-    support::log("{}: the kernel does not let programs {}", path, missing);
   }
   return nullptr;
 }
 
-Drm::Drm(int descriptor, const hw::Device& model, unsigned card)
-    : descriptor_(descriptor),
+std::unique_ptr<Drm> Drm::open(const RenderNode& node) {
+  const hw::Device* model = served_model(node.vendor_id, node.device_id);
+  if (!model) {
+    throw std::runtime_error(
+        fmt::format("GPU {:04x}:{:04x} is not one that this driver serves", node.vendor_id, node.device_id));
+  }
+  Descriptor file(::open(node.path.c_str(), O_RDWR | O_CLOEXEC));
+  if (!file) throw std::system_error(errno, std::generic_category(), "cannot open it");
+  if (!is_driven_by_i915(file.get())) throw std::runtime_error("its kernel driver is not i915");
+  auto drm = std::make_unique<Drm>(std::move(file), *model, node);
+  if (const char* missing = drm->missing_feature()) {
+    throw std::runtime_error(fmt::format("the kernel does not let programs {}", missing));
+  }
+  return drm;
+}
+
+Drm::Drm(Descriptor file, const hw::Device& model, RenderNode node)
+    : file_(std::move(file)),
       model_(model),
-      card_(card),
+      node_(std::move(node)),
       addresses_(address_space_size()),
       // i915_gem_mmap_gtt_version(): version 4 brought MMAP_OFFSET.
       has_mmap_offset_(parameter(I915_PARAM_MMAP_GTT_VERSION).value_or(0) >= 4) {}
 
-Drm::~Drm() { close(descriptor_); }
-
 int Drm::try_request(unsigned long code, void* argument) const {
-  return drmIoctl(descriptor_, code, argument) == 0 ? 0 : errno;
+  return drmIoctl(file_.get(), code, argument) == 0 ? 0 : errno;
 }
 
 void Drm::request(unsigned long code, void* argument, const char* name) const {
@@ -136,7 +113,7 @@ std::optional<Topology> Drm::query_topology() const {
 
 bool Drm::is_device_of(int descriptor) const {
   std::array<drmDevicePtr, 2> devices{};
-  const bool is_same = drmGetDevice2(descriptor_, 0, &devices[0]) == 0 &&
+  const bool is_same = drmGetDevice2(file_.get(), 0, &devices[0]) == 0 &&
                        drmGetDevice2(descriptor, 0, &devices[1]) == 0 && drmDevicesEqual(devices[0], devices[1]);
   for (drmDevicePtr& device : devices) drmFreeDevice(&device);
   return is_same;
@@ -182,7 +159,8 @@ std::optional<uint64_t> Drm::read_timestamp() const {
 }
 
 std::optional<unsigned> Drm::max_frequency_mhz() const {
-  const std::string text = read_file(fmt::format("/sys/class/drm/card{}/gt_max_freq_mhz", card_), 4096).value_or("");
+  const std::string text =
+      read_file(fmt::format("/sys/class/drm/card{}/gt_max_freq_mhz", node_.card), 4096).value_or("");
   unsigned mhz = 0;
   if (std::from_chars(text.data(), text.data() + text.size(), mhz).ec != std::errc{}) return std::nullopt;
   return mhz;

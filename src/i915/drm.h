@@ -6,8 +6,10 @@
 #include <memory>
 #include <optional>
 
+#include "base/descriptor.h"
 #include "hw/devices.h"
 #include "src/i915/address_space.h"
+#include "src/i915/render_nodes.h"
 
 namespace cruller::i915 {
 
@@ -21,14 +23,14 @@ struct Topology {
 class Drm {
  public:
   // The first GPU that the driver serves, or null. Other GPUs are not even opened.
-  static std::unique_ptr<Drm> open();
+  static std::unique_ptr<Drm> open_first();
+  // Throws std::system_error if the node does not open, and std::runtime_error if it is of no use to the driver.
+  static std::unique_ptr<Drm> open(const RenderNode& node);
 
-  Drm(int descriptor, const hw::Device& model, unsigned card);
-  Drm(const Drm&) = delete;
-  Drm& operator=(const Drm&) = delete;
-  ~Drm();
+  Drm(Descriptor file, const hw::Device& model, RenderNode node);
 
-  int descriptor() const { return descriptor_; }
+  int descriptor() const { return file_.get(); }
+  const RenderNode& node() const { return node_; }
   const hw::Device& model() const { return model_; }
   AddressSpace& addresses() { return addresses_; }
   bool has_mmap_offset() const { return has_mmap_offset_; }
@@ -58,9 +60,9 @@ class Drm {
   std::optional<Topology> query_topology() const;
   uint64_t address_space_size() const;
 
-  int descriptor_;
+  Descriptor file_;
   const hw::Device& model_;
-  unsigned card_;
+  RenderNode node_;
   AddressSpace addresses_;
   bool has_mmap_offset_;
   mutable std::atomic<int> swizzle_mode_ = -1;  // Of Y tiles, once asked.

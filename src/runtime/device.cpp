@@ -9,6 +9,7 @@
 #include "src/i915/drm.h"
 #include "src/runtime/gpu_clock.h"
 #include "src/runtime/memory_pool.h"
+#include "src/runtime/self_test.h"
 
 namespace cruller::runtime {
 namespace {
@@ -66,8 +67,11 @@ Platform& Platform::instance() {
 
 Device* Platform::device() {
   static Device* const device = []() -> Device* {
-    std::unique_ptr<i915::Drm> drm = i915::Drm::open();
-    return drm ? immortal(new Device(std::move(drm))) : nullptr;
+    std::unique_ptr<i915::Drm> drm = i915::Drm::open_first();
+    if (!drm) return nullptr;
+    // One that fails lives on too, since its kernel may still be running.
+    static Device* const found = immortal(new Device(std::move(drm)));
+    return passes_self_test(*found) ? found : nullptr;
   }();
   return device;
 }

@@ -62,7 +62,8 @@ class Platform : public ApiObject<cl_platform_id, ObjectKind::Platform, CL_INVAL
  public:
   static Platform& instance();
 
-  // These GPUs are all integrated, so a machine has one at most. Null if it has none. The first call looks for it.
+  // These GPUs are all integrated, so a machine has one at most. The first call looks for it. Null if there is none,
+  // or it fails its self-test.
   Device* device();
 };
 

@@ -2,35 +2,18 @@
 // does those that are large, which frees the caller, and those behind other GPU work, which need not drain first.
 #include "src/runtime/transfers.h"
 
-#include <algorithm>
 #include <optional>
 
-#include "abi/binary.h"
-#include "base/descriptor.h"
-#include "src/compile/compiler.h"
-#include "src/runtime/executable.h"
 #include "src/runtime/launch.h"
+#include "src/runtime/own_kernels.h"
 #include "src/runtime/scheduler.h"
-#include "src/support/log.h"
 
 namespace cruller::runtime {
 namespace {
 
 constexpr size_t kLargeTransferBytes = 256 * 1024;
-constexpr size_t kLargestBinaryBytes = 1 << 20;
 constexpr size_t kNarrowElement = 4;
 constexpr size_t kWideElement = 16;
-
-// kernels/runtime/transfers.cl, as the build compiled it for this GPU.
-std::shared_ptr<BuiltProgram> load_transfer_kernels(Device& device) {
-  const std::string path = fmt::format("{}transfers/{}.bin", compile::library_directory(), device.family().short_name);
-  std::optional<abi::Program> program = abi::read_binary(read_file(path, kLargestBinaryBytes).value_or(""));
-  if (program && program->executable) {
-    return std::make_shared<Executable>(device, std::make_shared<abi::Program>(std::move(*program)));
-  }
-  support::log("{} is missing or belongs to another build, so the CPU does all transfers", path);
-  return nullptr;
-}
 
 struct TransferKernel {
   KernelCall call;
@@ -68,10 +51,8 @@ void set_place(TransferKernel& kernel, size_t first_argument, Buffer& buffer, co
 std::optional<KernelCall> transfer_kernel(Queue& queue, std::string_view name, size_t bytes) {
   if (bytes < kLargeTransferBytes && !queue.scheduler().is_busy_on_gpu(queue)) return std::nullopt;
   // There is one device, and it is never destroyed.
-  static const auto& program = *new std::shared_ptr(load_transfer_kernels(queue.device()));
-  if (!program) return std::nullopt;
-  return KernelCall(program,
-                    std::ranges::find(program->kernels(), name, &abi::Kernel::name) - program->kernels().begin());
+  static const auto& program = *new std::shared_ptr(load_own_kernels(queue.device()));
+  return call_of(program, name);
 }
 
 std::unique_ptr<Command> launch_transfer(Queue& queue, const KernelCall& call, const Extent& items) {

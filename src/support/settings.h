@@ -13,6 +13,7 @@ namespace cruller::support {
   SETTING(uint32_t, batch_threads, "CRULLER_BATCH_THREADS", 0)   \
   SETTING(bool, cache, "CRULLER_CACHE", true)                    \
   SETTING(std::string, cache_directory, "CRULLER_CACHE_DIR", "") \
+  SETTING(bool, self_test, "CRULLER_SELF_TEST", true)            \
   SETTING(uint32_t, simd_width, "CRULLER_SIMD", 0)               \
   SETTING(bool, force_spills, "CRULLER_FORCE_SPILLS", false)     \
   SETTING(bool, verify, "CRULLER_VERIFY", false)

@@ -27,6 +27,8 @@ def scenario():
 
     def run(name, *args, **variables):
         folder = Path(__file__).parent
+        # Scenarios count ioctls and launches, of which the self-test has its own.
+        variables = {"CRULLER_SELF_TEST": 0, **variables}
         environment = {**os.environ, "PYTHONPATH": str(folder.parent), **{k: str(v) for k, v in variables.items()}}
         result = subprocess.run([sys.executable, "-S", folder / "scenarios.py", name, *map(str, args)],
                                 env=environment, capture_output=True, text=True, timeout=600)
