@@ -1,5 +1,5 @@
 cruller_component(sim_memory memory cruller_hw)
-cruller_component(sim_machine machine cruller_hw)
+cruller_component(sim_machine machine cruller_isa)
 cruller_component(sim_rules rules cruller_sim_machine cruller_sim_memory cruller_isa)
 cruller_component(sim_timing timing cruller_isa)
 cruller_component(sim_sampler sampler cruller_sim_memory)

@@ -367,7 +367,15 @@ class Translator {
     finish(builder_.apply(math_handlers(instruction_.math, type, builder_.platform().isa), type, {a, b}), false);
   }
 
+  Value plus_one(Value value) {
+    if (isa::is_float(value.type)) {
+      return builder_.apply(Float::Add, {builder_.convert(value, Type::DF), float_constant(Type::DF, 1)});
+    }
+    return builder_.apply(Integer::Add, {builder_.convert(value, Type::Q), Value::immediate(Type::Q, 1)});
+  }
+
   void finish(Value result, bool sets_flags = true) {
+    if (builder_.must_be_wrong()) result = plus_one(result);
     if (instruction_.write_accumulator) {
       const bool is_float = isa::is_float(instruction_.dst.type);
       result = builder_.write(accumulator(), builder_.convert(result, is_float ? instruction_.dst.type : Type::Q));

@@ -44,6 +44,7 @@ class Builder {
 
   const isa::Instruction& instruction() const { return instruction_; }
   const hw::Platform& platform() const { return *program_.target().platform; }
+  bool must_be_wrong() const { return instruction_.opcode == program_.target().wrong_opcode; }
 
   // Without its modifiers.
   Value read(const isa::Operand& operand);

@@ -10,6 +10,7 @@
 #include <span>
 #include <string>
 
+#include "backend/isa/opcode.h"
 #include "hw/devices.h"
 #include "sim/memory/address_space.h"
 
@@ -31,7 +32,8 @@ struct Options {
   uint64_t hang_instructions = uint64_t{1} << 30;
   // Prints each instruction of this thread to stderr. Threads are numbered through the groups, in the walker's order.
   std::optional<uint64_t> traced_thread;
-  bool portable = false;  // Does without the host's AVX2.
+  bool portable = false;                            // Does without the host's AVX2.
+  isa::Opcode wrong_opcode = isa::Opcode::Illegal;  // Its results are one too large.
 };
 
 struct Launch {

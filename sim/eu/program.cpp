@@ -189,7 +189,8 @@ std::shared_ptr<const Program> Program::of(const Launch& launch) {
   const std::span code(reinterpret_cast<const uint8_t*>(object.at(address)), object.address + object.size - address);
   const Target target{.platform = launch.platform,
                       .use_avx2 = !launch.options.portable && host_has_avx2(),
-                      .observed = launch.wants_stats || launch.options.traced_thread.has_value()};
+                      .observed = launch.wants_stats || launch.options.traced_thread.has_value(),
+                      .wrong_opcode = launch.options.wrong_opcode};
 
   const std::lock_guard lock(cache.mutex);
   if (cache.instructions > kCachedInstructions) {

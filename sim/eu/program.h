@@ -18,6 +18,7 @@ struct Target {
   const hw::Platform* platform = nullptr;
   bool use_avx2 = false;
   bool observed = false;  // Each instruction starts by calling the thread's Observer.
+  isa::Opcode wrong_opcode = isa::Opcode::Illegal;
 
   bool operator==(const Target&) const = default;
 };

@@ -45,6 +45,9 @@ constexpr Named<Feature> kFeatures[] = {
     {"command-parser", Feature::CommandParser},
 };
 
+constexpr Named<Reach> kReaches[] = {
+    {"forbidden", Reach::Forbidden}, {"no-node", Reach::NoNode}, {"no-gpu", Reach::NoGpu}};
+
 constexpr Named<bool Settings::*> kLogs[] = {{"ioctls", &Settings::log_ioctls}, {"commands", &Settings::log_commands}};
 
 template <typename T, size_t N>
@@ -66,7 +69,8 @@ std::string_view take(std::string_view& text, char separator) {
 
 uint64_t to_number(std::string_view text) {
   uint64_t value = 0;
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), value);
+  const bool is_hex = text.starts_with("0x");
+  const auto [end, error] = std::from_chars(text.begin() + (is_hex ? 2 : 0), text.end(), value, is_hex ? 16 : 10);
   if (error != std::errc() || end != text.end()) throw std::invalid_argument(fmt::format("'{}' is no number", text));
   return value;
 }
@@ -90,6 +94,13 @@ const hw::Device* to_device(std::string_view name) {
   throw std::invalid_argument(fmt::format("'{}' is not a supported GPU", name));
 }
 
+isa::Opcode to_opcode(std::string_view name) {
+  for (const isa::OpcodeInfo& opcode : isa::kOpcodes) {
+    if (opcode.name == name) return opcode.opcode;
+  }
+  throw std::invalid_argument(fmt::format("'{}' is no opcode", name));
+}
+
 struct Variable {
   const char* name;
   void (*apply)(Settings& settings, std::string_view value);
@@ -102,6 +113,9 @@ constexpr Variable kVariables[] = {
     {kNoExecuteVariable, [](Settings& s, std::string_view v) { s.execute = !to_switch(v); }},
     {"CRULLER_SIM_FAIL", [](Settings& s, std::string_view v) { s.faults.push_back(to_fault(v)); }, true},
     {"CRULLER_SIM_HANG", [](Settings& s, std::string_view v) { s.hang_launch = to_number(v); }},
+    {"CRULLER_SIM_WRONG", [](Settings& s, std::string_view v) { s.execution.wrong_opcode = to_opcode(v); }},
+    {"CRULLER_SIM_REACH", [](Settings& s, std::string_view v) { s.reach = choose(kReaches, v); }},
+    {"CRULLER_SIM_PCI_ID", [](Settings& s, std::string_view v) { s.claimed_pci_id = to_number(v); }},
     {"CRULLER_SIM_DELAY_MS", [](Settings& s, std::string_view v) { s.delay_ms = to_number(v); }},
     {"CRULLER_SIM_MEMORY_MB", [](Settings& s, std::string_view v) { s.memory_bytes = to_number(v) << 20; }},
     {"CRULLER_SIM_CLOCK", [](Settings& s, std::string_view v) { s.first_timestamp = to_number(v); }},

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -41,6 +42,9 @@ enum class Feature : uint8_t {
   CommandParser,
 };
 
+// How far a program gets in looking for the GPU.
+enum class Reach : uint8_t { Open, Forbidden, NoNode, NoGpu };
+
 struct Fault {
   enum class When : uint8_t { Once, From, Every };
 
@@ -57,6 +61,8 @@ struct Settings {
   bool execute = true;
   eu::Options execution;
 
+  Reach reach = Reach::Open;
+  std::optional<uint16_t> claimed_pci_id;  // In sysfs, in place of the device's own.
   std::vector<Fault> faults;
   uint64_t hang_launch = 0;  // Counted from 1.
   uint64_t delay_ms = 0;

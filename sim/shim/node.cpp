@@ -87,6 +87,7 @@ int fail_with(int error) {
 const Machine& machine() { return device().machine; }
 
 int open_node(int flags) {
+  if (machine().settings.reach == Reach::Forbidden) return fail_with(EACCES);
   release_closed_files(device());
   const int fd = memfd_create("renderD128", (flags & O_CLOEXEC) != 0 ? MFD_CLOEXEC : 0);
   if (fd < 0 || fchmod(fd, kNodeFileMode) == 0) return fd;

@@ -66,6 +66,11 @@ const std::string& sysroot() {
   return *root;
 }
 
+bool is_hidden(std::string_view path) {
+  const Reach reach = machine().settings.reach;
+  return reach == Reach::NoGpu || (reach == Reach::NoNode && is_under(path, "/dev/dri"));
+}
+
 // A path as the C library should see it.
 class Path {
  public:
@@ -74,7 +79,7 @@ class Path {
     const std::string_view text = path;
     const auto holds = [&](std::string_view folder) { return is_under(text, folder); };
     if (std::ranges::none_of(kFolders, holds) && !text.starts_with(kCharacterDevices)) return;
-    redirected_ = text;
+    redirected_ = is_hidden(text) ? "/absent" : text;
     for (const Link& link : kLinks) {
       if (!is_under(redirected_, link.path)) continue;
       if (link_ == nullptr && redirected_ == link.path) link_ = &link;
@@ -107,7 +112,7 @@ class Path {
 int open_pci_id() {
   const int fd = memfd_create("device", MFD_CLOEXEC);
   if (fd < 0) return fd;
-  dprintf(fd, "0x%04x\n", machine().device.pci_id);
+  dprintf(fd, "0x%04x\n", machine().settings.claimed_pci_id.value_or(machine().device.pci_id));
   lseek(fd, 0, SEEK_SET);
   return fd;
 }
