@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(Cruller VERSION 0.1.0 LANGUAGES C CXX)
+project(cruller VERSION 0.1.0 LANGUAGES C CXX)
 
 option(CRULLER_BUILD_TESTS "Build the tests and benchmarks" ON)
 option(CRULLER_WERROR "Treat compiler warnings as errors" OFF)
@@ -24,4 +24,5 @@ if(CRULLER_BUILD_TESTS)
   add_subdirectory(benchmarks)
 endif()
 
-install(FILES LICENSE README.md TYPE DOC)
+include(cmake/Install.cmake)
+include(cmake/Packages.cmake)

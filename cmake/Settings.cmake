@@ -11,6 +11,13 @@ if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release)
 endif()
 
+# The installed parts find each other by relative paths, so that the tree can be moved.
+foreach(kind BINDIR LIBDIR)
+  if(IS_ABSOLUTE ${CMAKE_INSTALL_${kind}})
+    cmake_path(RELATIVE_PATH CMAKE_INSTALL_${kind} BASE_DIRECTORY ${CMAKE_INSTALL_PREFIX})
+  endif()
+endforeach()
+
 # The build tree mirrors an installed one, so the parts find each other the same way in both.
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${CMAKE_INSTALL_BINDIR})
 set(CRULLER_PRIVATE_LIBDIR ${CMAKE_INSTALL_LIBDIR}/cruller)
@@ -19,6 +26,9 @@ set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${CRULLER_PRIVATE_BUILD_DIR})
 
 add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers -ffunction-sections -fdata-sections)
 add_link_options(-Wl,--gc-sections)
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
+  add_compile_options(-Wno-restrict)  # A false alarm inside std::string's operator+.
+endif()
 if(CRULLER_WERROR)
   add_compile_options(-Werror)
 endif()

@@ -18,12 +18,3 @@ target_compile_definitions(cruller-driver PRIVATE $<TARGET_PROPERTY:cruller_api,
 target_link_options(cruller-driver PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map,-Bsymbolic
                     LINKER:-z,nodelete $<$<NOT:$<BOOL:${CRULLER_SANITIZE}>>:LINKER:-z,defs>)
 file(GENERATE OUTPUT ${PROJECT_BINARY_DIR}/cruller.icd CONTENT "$<TARGET_FILE:cruller-driver>\n")
-
-set(CRULLER_ICD_DIR /etc/OpenCL/vendors CACHE STRING "Where to install cruller.icd; a relative path is under the prefix")
-install(TARGETS cruller-driver LIBRARY DESTINATION ${CRULLER_PRIVATE_LIBDIR})
-# Written while installing, when the prefix is known.
-install(CODE "
-  set(directory [[${CRULLER_PRIVATE_LIBDIR}]])
-  cmake_path(ABSOLUTE_PATH directory BASE_DIRECTORY \"\${CMAKE_INSTALL_PREFIX}\")
-  file(WRITE [[${CMAKE_CURRENT_BINARY_DIR}/cruller.icd]] \"\${directory}/libcruller.so\\n\")")
-install(FILES ${CMAKE_CURRENT_BINARY_DIR}/cruller.icd DESTINATION ${CRULLER_ICD_DIR})

@@ -1,14 +1,18 @@
 // The subcommands of `cruller`. Each returns an exit status, or throws an exception whose text is for the user.
 #pragma once
 
-#include <filesystem>
 #include <string>
 #include <vector>
 
+#include "tools/product.h"
+
 namespace cruller::tools {
 
-// Where the driver, the compiler and the simulator lie, in a build tree as in an installed one.
-std::filesystem::path private_directory();
+struct DoctorArguments {
+  unsigned timeout_seconds = 30;  // i915 should have the time to notice a hang itself.
+};
+
+int diagnose(const DoctorArguments& arguments);
 
 struct SimulateArguments {
   std::string gpu = "skl";

@@ -9,6 +9,7 @@
 #include "backend/isa/encoding.h"
 #include "sim/rules/instruction_rules.h"
 #include "tools/commands.h"
+#include "tools/console/diagnostics.h"
 #include "tools/inputs.h"
 
 namespace cruller::tools {
@@ -42,7 +43,7 @@ bool print_and_check(Code code, bool check) {
     if (check) sim::check_program(code.platform, code.bytes);
     return true;
   } catch (const std::exception& error) {
-    fmt::print(stderr, "{}: {}\n", code.name, error.what());
+    console::print_error(code.name, error.what());
     return false;
   }
 }

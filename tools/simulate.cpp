@@ -11,19 +11,18 @@
 #include "base/descriptor.h"
 #include "sim/machine/settings.h"
 #include "tools/commands.h"
+#include "tools/console/diagnostics.h"
+#include "tools/console/environment.h"
 #include "tools/inputs.h"
+#include "tools/product.h"
 
 namespace cruller::tools {
 namespace {
 
 namespace fs = std::filesystem;
 
-void set_variable(const char* name, const std::string& value) { setenv(name, value.c_str(), 1); }
-
-std::string variable(const char* name) {
-  const char* value = std::getenv(name);
-  return value != nullptr ? value : "";
-}
+using console::set_variable;
+using console::variable;
 
 std::string joined(const std::string& first, const std::string& second) {
   return first.empty() || second.empty() ? first + second : first + ":" + second;
@@ -55,7 +54,9 @@ void choose_driver(const std::string& icd) {
 
 void preload_simulator() {
   const fs::path library = private_directory() / "libcruller-simulator.so";
-  if (!fs::exists(library)) throw std::runtime_error(fmt::format("{} is missing", library.string()));
+  if (!fs::exists(library)) {
+    throw std::runtime_error(library.string() + " is missing: install the package cruller-simulator");
+  }
   // LD_PRELOAD is split at spaces, and LD_LIBRARY_PATH is not: ld.so(8).
   const bool has_space = library.string().find(' ') != std::string::npos;
   if (has_space) set_variable("LD_LIBRARY_PATH", joined(variable("LD_LIBRARY_PATH"), library.parent_path()));
@@ -89,7 +90,7 @@ int simulate(const SimulateArguments& arguments) {
   words.push_back(nullptr);
   execvp(words[0], words.data());
   const int error = errno;
-  fmt::print(stderr, "cruller: cannot run {}: {}\n", words[0], std::strerror(error));
+  console::print_error("cruller", fmt::format("cannot run {}: {}", words[0], std::strerror(error)));
   return error == ENOENT ? 127 : 126;  // As shells do.
 }
 

@@ -7,4 +7,3 @@ set_target_properties(cruller-compiler PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CRU
 if(CRULLER_SANITIZE)
   target_compile_definitions(cruller-compiler PRIVATE CRULLER_SANITIZED)
 endif()
-install(TARGETS cruller-compiler DESTINATION ${CRULLER_PRIVATE_LIBDIR})

@@ -7,6 +7,5 @@ foreach(function mmap open openat fopen scandir stat lstat fstat fstatat)
   target_link_options(cruller-simulator PRIVATE -Wl,--defsym,${function}64=${function})
 endforeach()
 target_link_options(cruller-simulator PRIVATE -Wl,--defsym,__open64_2=__open_2,--defsym,__openat64_2=__openat_2)
-install(TARGETS cruller-simulator LIBRARY DESTINATION ${CRULLER_PRIVATE_LIBDIR})
 
 include(sysroot.cmake)

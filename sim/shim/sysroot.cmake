@@ -29,5 +29,3 @@ sysroot_file(sys/${pci}/drm/renderD128/uevent "MAJOR=226\nMINOR=128\nDEVNAME=dri
 foreach(link dev/dri/by-path/pci-${slot}-render sys/bus/pci/devices/${slot} sys/class/drm/card0 sys/class/drm/renderD128)
   sysroot_file(${link} "")
 endforeach()
-
-install(DIRECTORY ${root} DESTINATION ${CRULLER_PRIVATE_LIBDIR})
