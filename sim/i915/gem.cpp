@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <string>
 
 #include "sim/i915/handlers.h"
 #include "sim/memory/swizzle.h"
@@ -57,6 +58,8 @@ uint32_t swizzle_mode(const Call& call, uint32_t tiling) {
   if (tiling == I915_TILING_NONE || !swizzles_tiles(call.device.machine.platform)) return I915_BIT_6_SWIZZLE_NONE;
   return tiling == I915_TILING_X ? I915_BIT_6_SWIZZLE_9_10 : I915_BIT_6_SWIZZLE_9;
 }
+
+int reopen(int fd, int flags) { return open(("/proc/self/fd/" + std::to_string(fd)).c_str(), flags); }
 
 }  // namespace
 
@@ -254,7 +257,8 @@ void prime_handle_to_fd(Call& call, drm_prime_handle& args) {
     call.wait(object->last_use);
   }
   call.device.mappings.give_own_file(*object->pages);
-  args.fd = fcntl(object->pages->own_file(), (args.flags & DRM_CLOEXEC) != 0 ? F_DUPFD_CLOEXEC : F_DUPFD, 0);
+  // The flags are those of open(), so without DRM_RDWR the file is read-only: i915_gem_prime_export().
+  args.fd = reopen(object->pages->own_file(), static_cast<int>(args.flags));
   struct stat status{};
   require(args.fd >= 0 && fstat(args.fd, &status) == 0, EMFILE, "no descriptors left");
   std::erase_if(call.device.dma_bufs, [](const auto& entry) { return entry.second.expired(); });
@@ -268,7 +272,7 @@ void prime_fd_to_handle(Call& call, drm_prime_handle& args) {
   require(is_memory_file && status.st_size != 0 && status.st_size % kPageBytes == 0, EINVAL, "not a dma-buf");
   std::shared_ptr<Object> object = call.device.dma_bufs[status.st_ino].lock();
   if (!object) {
-    const int fd = fcntl(args.fd, F_DUPFD_CLOEXEC, 0);
+    const int fd = reopen(args.fd, O_RDWR | O_CLOEXEC);
     require(fd >= 0, EMFILE, "no descriptors left");
     call.device.dma_bufs[status.st_ino] = object = make_object(call, Pages::adopt(fd, status.st_size));
   }

@@ -48,7 +48,15 @@ std::unique_ptr<BufferObject> BufferObject::import(Drm& drm, uint32_t handle, in
   object->handle_ = handle;
   object->is_imported_ = true;
   // Its caching is for its owner to set, so where the GPU does not share the CPU's cache, the CPU must bypass it.
-  drm.model().platform->has_llc ? object->map_file(dma_buf, 0) : object->map(true);
+  const bool has_llc = drm.model().platform->has_llc;
+  try {
+    // Not through the descriptor: one exported without DRM_RDWR, as Intel's VA-API drivers do, is read-only.
+    object->map(!has_llc);
+  } catch (const std::system_error&) {
+    // i915 does not map another device's memory: __assign_mmap_offset().
+    if (!has_llc) throw;
+    object->map_file(dma_buf, 0);
+  }
   object->place(false);
   return object;
 }

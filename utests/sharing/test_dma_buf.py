@@ -52,6 +52,14 @@ def test_a_buffer_is_the_dma_buf_itself(gpu, dma_buf):
     assert_array_equal(words, 3 * np.arange(len(words)))
 
 
+def test_the_descriptor_may_be_read_only(gpu, dma_buf):
+    descriptor, words = dma_buf
+    buffer = import_buffer(gpu, (DMA_BUF, os.open(f"/proc/self/fd/{descriptor}", os.O_RDONLY)))
+    hand_over(gpu, "Acquire", buffer)
+    cl.enqueue_copy(gpu.queue, buffer, np.array([7], "u4"))
+    assert list(words[:3]) == [7, 1, 2]
+
+
 def test_an_image_has_the_pitch_that_it_is_given(gpu, dma_buf):
     descriptor, words = dma_buf
     format = (ctypes.c_uint * 2)(*Format("R", "UNSIGNED_INT32").codes)

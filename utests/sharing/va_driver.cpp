@@ -38,6 +38,7 @@ struct Surface {
   uint32_t width;
   uint32_t height;
   uint32_t tiling = I915_TILING_Y;
+  uint32_t handle = 0;
   int descriptor = -1;
   uint8_t* tiles = nullptr;
   bool is_swizzled = false;
@@ -78,6 +79,7 @@ bool allocate(int drm, Surface& surface) {
   const bool exported = drmIoctl(drm, DRM_IOCTL_I915_GEM_SET_TILING, &tiling) == 0 &&
                         drmPrimeHandleToFD(drm, create.handle, DRM_CLOEXEC | DRM_RDWR, &surface.descriptor) == 0;
   if (!exported) return false;
+  surface.handle = create.handle;
   surface.is_swizzled = tiling.swizzle_mode != I915_BIT_6_SWIZZLE_NONE;
   void* tiles = mmap(nullptr, surface.size(), PROT_READ | PROT_WRITE, MAP_SHARED, surface.descriptor, 0);
   surface.tiles = static_cast<uint8_t*>(tiles);
@@ -125,7 +127,10 @@ VAStatus export_surface(VADriverContextP context, VASurfaceID id, uint32_t, uint
     const bool is_deep = surface.fourcc == VA_FOURCC_P010;
     auto& description = *static_cast<VADRMPRIMESurfaceDescriptor*>(out);
     description = {surface.fourcc, surface.width, surface.height, 1};
-    description.objects[0] = {dup(surface.descriptor), surface.size(), kModifiers[surface.tiling]};
+    // Intel's VA-API drivers leave out DRM_RDWR, whatever access they are asked for.
+    int read_only = -1;
+    drmPrimeHandleToFD(static_cast<drm_state*>(context->drm_state)->fd, surface.handle, DRM_CLOEXEC, &read_only);
+    description.objects[0] = {read_only, surface.size(), kModifiers[surface.tiling]};
     description.num_layers = 2;
     description.layers[0] = {is_deep ? DRM_FORMAT_R16 : DRM_FORMAT_R8, 1, {0}, {0}, {surface.pitch()}};
     description.layers[1] = {is_deep ? DRM_FORMAT_GR1616 : DRM_FORMAT_GR88,
