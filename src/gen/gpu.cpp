@@ -61,6 +61,11 @@ uint32_t scratch_slots(const Gpu& gpu) {
   return std::max(gpu.threads, subslice_ids * gpu.family.scratch_ids_per_subslice);
 }
 
+// The top bit of a surface's size counts only from Gen9: NEO 24.35, getMaxMemAllocSize(); Mesa 24.3, isl_device_init().
+uint64_t max_buffer_bytes(const hw::Platform& family) {
+  return uint64_t{family.isa >= hw::Isa::Gen9 ? 4U : family.isa == hw::Isa::Gen8 ? 2U : 1U} << 30;
+}
+
 // Source: Mesa 24.3, isl_device_setup_mocs(). Gen9 and later give an index into the kernel's table (intel_mocs.c).
 uint32_t cached_mocs(const hw::Platform& family) {
   switch (family.isa) {

@@ -32,6 +32,9 @@ std::vector<RegisterWrite> l3_partition(const hw::Platform& family, bool has_loc
 uint32_t scratch_slot_bytes(const hw::Platform& family, uint32_t bytes);
 uint32_t scratch_slots(const Gpu& gpu);
 
+// The largest buffer that a surface describes.
+uint64_t max_buffer_bytes(const hw::Platform& family);
+
 // The cache policy of surfaces and heaps: in L3, and in the CPU's cache where that is shared.
 uint32_t cached_mocs(const hw::Platform& family);
 

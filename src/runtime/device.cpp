@@ -14,8 +14,8 @@
 namespace cruller::runtime {
 namespace {
 
-// A surface has 32-bit offsets.
-constexpr uint64_t kLargestAllocation = (uint64_t{4} << 30) - (1 << 20);
+// So that a buffer's size, rounded up, still fits in a surface and in 32 bits.
+constexpr uint64_t kAllocationMargin = 1 << 20;
 
 // The GPU's memory is the host's, of which a quarter is left for everything else.
 uint64_t usable_memory(i915::Drm& drm) {
@@ -47,7 +47,7 @@ Device::Device(std::unique_ptr<i915::Drm> drm)
       family_(*drm_->model().platform),
       name_(drm_->model().name),
       memory_bytes_(usable_memory(*drm_)),
-      max_allocation_bytes_(std::min(memory_bytes_ / 2, kLargestAllocation)),
+      max_allocation_bytes_(std::min(memory_bytes_ / 2, gen::max_buffer_bytes(family_) - kAllocationMargin)),
       gpu_(describe_gpu(*drm_)),
       pool_(std::make_unique<MemoryPool>(*drm_, memory_bytes_)),
       clock_(std::make_unique<GpuClock>(*drm_)) {}

@@ -2,6 +2,7 @@
 
 import ctypes as C
 import mmap
+import os
 
 import numpy as np
 import pytest
@@ -174,3 +175,8 @@ def test_svm_pointers_in_memory(d):
     assert d.number("clGetMemObjectInfo", view, CL.MEM_USES_SVM_POINTER) == 1
     assert d.read(view, I32, 3) == [20, 21, 20]
     assert d.status("clEnqueueSVMMemcpy", d.queue, 1, target, target.value + 4, 8, 0, None, None) == CL.MEM_COPY_OVERLAP
+
+
+def test_the_largest_buffer_fits_in_a_surface(d):
+    gibibytes = {"ivb": 1, "byt": 1, "hsw": 1, "bdw": 2, "chv": 2}.get(os.environ.get("CRULLER_SIM_GPU"), 4)
+    assert 0 < d.number("clGetDeviceInfo", d.id, CL.DEVICE_MAX_MEM_ALLOC_SIZE) < gibibytes << 30
