@@ -10,6 +10,7 @@
 #include <cerrno>
 #include <charconv>
 #include <cstring>
+#include <filesystem>
 #include <system_error>
 #include <vector>
 
@@ -159,11 +160,16 @@ std::optional<uint64_t> Drm::read_timestamp() const {
 }
 
 std::optional<unsigned> Drm::max_frequency_mhz() const {
-  const std::string text =
-      read_file(fmt::format("/sys/class/drm/card{}/gt_max_freq_mhz", node_.card), 4096).value_or("");
-  unsigned mhz = 0;
-  if (std::from_chars(text.data(), text.data() + text.size(), mhz).ec != std::errc{}) return std::nullopt;
-  return mhz;
+  // The file is the card node's, whose number only sysfs knows if /dev/dri lacks that node, as in a container.
+  namespace fs = std::filesystem;
+  std::error_code ignored;
+  const fs::path nodes = "/sys/class/drm" / fs::path(node_.path).filename() / "device/drm";
+  for (const fs::path& node : fs::directory_iterator(nodes, ignored)) {
+    const std::string text = read_file(node / "gt_max_freq_mhz", 4096).value_or("");
+    unsigned mhz = 0;
+    if (std::from_chars(text.data(), text.data() + text.size(), mhz).ec == std::errc{}) return mhz;
+  }
+  return std::nullopt;
 }
 
 }  // namespace cruller::i915

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cstdio>
 #include <span>
 
 namespace cruller::i915 {
@@ -18,24 +17,15 @@ struct DeviceList {
   ~DeviceList() { drmFreeDevices(entries.data(), count); }
 };
 
-bool has_node(const drmDevice& device, int node) { return (device.available_nodes & 1 << node) != 0; }
-
-unsigned card_number(const drmDevice& device) {
-  unsigned card = 0;
-  if (has_node(device, DRM_NODE_PRIMARY)) std::sscanf(device.nodes[DRM_NODE_PRIMARY], DRM_DIR_NAME "/card%u", &card);
-  return card;
-}
-
 }  // namespace
 
 std::vector<RenderNode> render_nodes() {
   const DeviceList list;
   std::vector<RenderNode> nodes;
   for (const drmDevice* device : std::span(list.entries).first(list.count)) {
-    if (device->bustype != DRM_BUS_PCI || !has_node(*device, DRM_NODE_RENDER)) continue;
+    if (device->bustype != DRM_BUS_PCI || (device->available_nodes & 1 << DRM_NODE_RENDER) == 0) continue;
     const drmPciDeviceInfo& pci = *device->deviceinfo.pci;
-    nodes.push_back({device->nodes[DRM_NODE_RENDER], card_number(*device), pci.vendor_id, pci.device_id,
-                     pci.subvendor_id, pci.subdevice_id});
+    nodes.push_back({device->nodes[DRM_NODE_RENDER], pci.vendor_id, pci.device_id, pci.subvendor_id, pci.subdevice_id});
   }
   return nodes;
 }

@@ -11,7 +11,6 @@ namespace cruller::i915 {
 
 struct RenderNode {
   std::string path;
-  unsigned card = 0;  // The N of /sys/class/drm/cardN.
   uint16_t vendor_id = 0;
   uint16_t device_id = 0;
   uint16_t board_vendor_id = 0;
