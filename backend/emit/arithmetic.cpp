@@ -129,11 +129,13 @@ void emit_mul_high(Assembler& assembler, const mir::Instruction& instruction) {
   });
 }
 
+// Without wide regions each move writes one register. It need not be masked: there, no qword goes through a phi.
 void emit_pack(Assembler& assembler, const mir::Instruction& instruction) {
+  const bool is_wide = assembler.platform.has_wide_regions;
   for (unsigned half = 0; half < 2; ++half) {
     const Operand target = Operand::of(instruction.result(), Type::UQ).as(Type::UD, 4 * half);
-    Assembler::split(lanes_of(assembler, instruction), assembler.lane_limit(8), [&](Lanes lanes) {
-      assembler.mov(lanes, assembler.destination(target, lanes),
+    Assembler::split(lanes_of(assembler, instruction), assembler.lane_limit(is_wide ? 8 : 16), [&](Lanes lanes) {
+      assembler.mov(is_wide ? lanes : Lanes::unmasked(lanes.count), assembler.destination(target, lanes),
                     assembler.source(instruction.operands[half].as(Type::UD), lanes));
     });
   }

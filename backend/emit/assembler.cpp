@@ -57,6 +57,12 @@ void Assembler::copy_bits(Lanes lanes, isa::Operand destination, isa::Operand so
     mov(lanes, destination, source);
     return;
   }
+  if (!lanes.masked && !source.is_immediate() && !source.is_scalar()) {
+    const Lanes dwords = Lanes::unmasked(2 * lanes.count);
+    mov(dwords, destination.with_type(isa::Type::UD),
+        source.with_type(isa::Type::UD).with_region(region_of(1, isa::Type::UD, dwords.count)));
+    return;
+  }
   for (const unsigned offset : {0, 4}) {
     isa::Operand half = source.with_type(isa::Type::UD).advanced(offset);
     if (!source.is_scalar()) half.region = {2, 1, 0};
@@ -115,6 +121,7 @@ isa::Operand Assembler::first_element(const mir::Operand& operand, Lanes lanes) 
 
 isa::Operand Assembler::source(const mir::Operand& operand, Lanes lanes) const {
   if (!operand.is_value()) return isa::immediate(operand.type, operand.bits);
+  if (operand.lane) lanes = {1, *operand.lane % function.simd_width};
   isa::Operand source = first_element(operand, lanes);
   const mir::ValueInfo& value = function.values[operand.value];
   if (!value.uniform && !value.is_flag()) {

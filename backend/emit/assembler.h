@@ -1,6 +1,7 @@
 // What the parts of emission share: the growing program, and the way from values to register regions.
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "backend/isa/instruction.h"
@@ -72,6 +73,16 @@ class Assembler {
   const uint32_t scratch_bytes;
   std::vector<isa::Instruction> program;
 
+  // What the last shuffle of this block left in the address register: where the lanes that `index` names lie in
+  // `source`.
+  struct LaneAddresses {
+    mir::Operand index;
+    unsigned first_lane;
+    unsigned lanes;
+    mir::Value source;
+  };
+  std::optional<LaneAddresses> lane_addresses;
+
  private:
   struct Reference {
     size_t instruction;
@@ -96,6 +107,8 @@ void emit_mul_high(Assembler& assembler, const mir::Instruction& instruction);
 // collectives.cpp
 void emit_lane(Assembler& assembler, const mir::Instruction& instruction);
 void emit_shuffle(Assembler& assembler, const mir::Instruction& instruction);
+void emit_spread(Assembler& assembler, const mir::Instruction& instruction);
+void emit_collect(Assembler& assembler, const mir::Instruction& instruction);
 void emit_ballot(Assembler& assembler, const mir::Instruction& instruction);
 
 // messages.cpp

@@ -73,6 +73,8 @@ void emit_instruction(Assembler& assembler, const mir::Instruction& instruction)
     case Opcode::ScratchBytes: return emit_number(assembler, instruction, assembler.scratch_bytes);
     case Opcode::MulHigh: return emit_mul_high(assembler, instruction);
     case Opcode::Shuffle: return emit_shuffle(assembler, instruction);
+    case Opcode::Spread: return emit_spread(assembler, instruction);
+    case Opcode::Collect: return emit_collect(assembler, instruction);
     case Opcode::Ballot: return emit_ballot(assembler, instruction);
     case Opcode::Pack: return emit_pack(assembler, instruction);
     case Opcode::DwordSteps: return emit_dword_steps(assembler, instruction);
@@ -125,6 +127,7 @@ abi::Code emit_code(const mir::Function& function, const abi::Kernel& kernel, co
   for (mir::BlockIndex index = 0; index < function.blocks.size(); ++index) {
     const mir::Block& block = function.blocks[index];
     branches->enter(index);
+    assembler.lane_addresses.reset();
     for (const mir::Instruction& instruction : block.instructions) emit_instruction(assembler, instruction);
     branches->leave(index);
   }

@@ -30,6 +30,7 @@ class SendEmitter {
 
   // The responses are copied last, so that all the pieces are in flight together.
   void emit() {
+    if (send_.message.is_block) return emit_block();
     const Lanes whole =
         assembler_.function.is_uniform(send_) ? Lanes::unmasked(send_.message.uniform_lanes) : assembler_.all_lanes();
     Assembler::split(whole, layout_.lanes, [&](Lanes lanes) {
@@ -40,6 +41,13 @@ class SendEmitter {
   }
 
  private:
+  void emit_block() {
+    const Lanes lanes = Lanes::unmasked(layout_.lanes);
+    copy_slots(lanes, false);
+    emit_message(Lanes::unmasked(send_.message.uniform_lanes));
+    copy_slots(lanes, true);
+  }
+
   unsigned first_register(unsigned area, Lanes lanes) const {
     const SendLayout::Area& shape = layout_.areas[area];
     if (shape.uniform) return send_.area_registers[area];
@@ -52,9 +60,10 @@ class SendEmitter {
       if ((slot.area == SendLayout::kResponse) != response || layout_.is_in_place(assembler_.function, send_, slot))
         continue;
       const unsigned first = first_register(slot.area, piece) + slot.offset;
-      if (slot.is_header) {
-        assembler_.mov(kWholeRegister, isa::destination(first, 0, Type::UD),
-                       isa::source(register_of(assembler_, slot.operand.value), 0, Type::UD));
+      if (slot.is_header || (slot.may_be_in_place && layout_.areas[slot.area].uniform)) {
+        const unsigned own = register_of(assembler_, slot.operand.value);
+        assembler_.mov(kWholeRegister, isa::destination(response ? own : first, 0, Type::UD),
+                       isa::source(response ? first : own, 0, Type::UD));
       } else {
         copy_slot(slot.operand, first, piece, response);
       }
@@ -63,7 +72,7 @@ class SendEmitter {
 
   void copy_slot(Operand operand, unsigned first, Lanes piece, bool response) {
     if (!operand.has_modifier()) operand = operand.as(mir::integer_type(isa::size_bytes(operand.type), false));
-    const Type type = isa::size_bytes(operand.type) < 4 ? Type::UD : operand.type;
+    const Type type = isa::size_bytes(operand.type) < 4 && !send_.message.is_block ? Type::UD : operand.type;
     if (operand.is_immediate()) operand = Operand::immediate(type, operand.bits);
     const bool is_wide =
         !assembler_.function.is_uniform(operand) && assembler_.function.values[operand.value].bytes == 8;
@@ -113,12 +122,23 @@ void emit_add_to_each(Assembler& assembler, const mir::Instruction& instruction)
 void emit_header(Assembler& assembler, const mir::Instruction& instruction) {
   const unsigned header = register_of(assembler, instruction.result());
   const std::vector<Operand>& operands = instruction.operands;
-  assembler.mov(kWholeRegister, isa::destination(header, 0, Type::UD),
-                operands[0].bits != 0 ? kThreadHeader : isa::immediate(Type::UD, 0));
-  for (size_t i = 1; i < operands.size(); i += 2) {
+  const auto start = static_cast<mir::HeaderStart>(operands[0].bits);
+  if (start != mir::HeaderStart::Anything) {
+    assembler.mov(kWholeRegister, isa::destination(header, 0, Type::UD),
+                  start == mir::HeaderStart::ThreadHeader ? kThreadHeader : isa::immediate(Type::UD, 0));
+  }
+  for (size_t i = 1; i < operands.size(); i += 3) {
     const Operand& value = operands[i + 1];
-    assembler.mov(kOneLane, isa::destination(header, 0, value.type).advanced(4 * operands[i].bits),
-                  assembler.source(value, kOneLane));
+    const uint64_t addend = operands[i + 2].bits;
+    const isa::Operand field = isa::destination(header, 0, value.type).advanced(4 * operands[i].bits);
+    if (value.is_immediate()) {
+      assembler.copy_bits(kOneLane, field, isa::immediate(value.type, value.bits + addend));
+    } else if (addend == 0) {
+      assembler.copy_bits(kOneLane, field, assembler.source(value, kOneLane));
+    } else {
+      assembler.add(isa::Opcode::Add, kOneLane, field, assembler.source(value, kOneLane),
+                    isa::immediate(value.type, addend));
+    }
   }
 }
 

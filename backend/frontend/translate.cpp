@@ -18,6 +18,7 @@
 #include "abi/limits.h"
 #include "backend/frontend/check_printf.h"
 #include "backend/frontend/header_files.h"
+#include "backend/frontend/intel_builtins.h"
 #include "backend/frontend/link.h"
 #include "backend/frontend/overloads.h"
 
@@ -117,6 +118,7 @@ class Translation : public clang::ASTFrontendAction {
     generator_ = generator.get();
     std::vector<std::unique_ptr<clang::ASTConsumer>> consumers;
     consumers.push_back(std::make_unique<FunctionPreparer>(overloads_, is_whole_program_));
+    consumers.push_back(declare_intel_builtins());
     consumers.push_back(std::move(generator));
     return std::make_unique<clang::MultiplexConsumer>(std::move(consumers));
   }

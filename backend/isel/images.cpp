@@ -77,8 +77,8 @@ void select_image_store(Selector& selector, const llvm::CallInst& call) {
   const bool has_header = platform.isa < hw::Isa::Gen9;
   std::vector<Operand> payload = coordinates(selector, call, 2);
   if (has_header) {
-    const std::vector<Operand> fields = {Operand::number(0), Operand::number(kPixelMaskDword), Operand::number(0xffff)};
-    payload.insert(payload.begin(), selector.builder().emit(Opcode::Header, Type::UD, fields, hw::kRegisterBytes));
+    payload.insert(payload.begin(),
+                   selector.builder().header(mir::HeaderStart::Zeros, {{kPixelMaskDword, Operand::number(0xffff)}}));
   }
   const auto first_payload = static_cast<uint8_t>(payload.size());
   for (const Operand& channel : selector.elements(call.getArgOperand(1))) payload.push_back(channel);

@@ -5,6 +5,7 @@
 
 #include "backend/isel/block_order.h"
 #include "backend/isel/selector.h"
+#include "backend/middle/sub_group_size.h"
 #include "backend/mir/control_flow.h"
 #include "hw/thread_header.h"
 
@@ -53,7 +54,7 @@ Operand select_pure_intrinsic(Selector& selector, const llvm::CallInst& call, In
     case Intrinsic::LocalId: return builder.mov(Type::UD, selector.local_id(constant_argument(call, 0)));
     case Intrinsic::Lane: return builder.mov(Type::UD, selector.lane());
     case Intrinsic::SimdWidth: return builder.emit(Opcode::SimdWidth, Type::UD, {});
-    case Intrinsic::Shuffle: return builder.emit(Opcode::Shuffle, Type::D, operands());
+    case Intrinsic::Shuffle: return builder.emit(Opcode::Shuffle, type_of(&call), operands());
     case Intrinsic::Ballot: return builder.ballot(selector.operand(call.getArgOperand(0)));
     case Intrinsic::Pack: return builder.emit(Opcode::Pack, Type::UQ, operands());
     case Intrinsic::SignedMulHigh: return multiply_high(selector, call, true);
@@ -78,6 +79,10 @@ void select_call(Selector& selector, const llvm::CallInst& call) {
     case Intrinsic::ImageLoad: return select_image_load(selector, call, Effect::Read);
     case Intrinsic::ImageLoadReadOnly: return select_image_load(selector, call, Effect::None);
     case Intrinsic::ImageStore: return select_image_store(selector, call);
+    case Intrinsic::BlockLoad:
+    case Intrinsic::BlockStore: return select_buffer_block(selector, call);
+    case Intrinsic::ImageBlockLoad:
+    case Intrinsic::ImageBlockStore: return select_image_block(selector, call);
     case Intrinsic::Fence: return select_fence(selector, call);
     case Intrinsic::Barrier: selector.builder().emit(Opcode::Barrier, Type::UD, {}, hw::kRegisterBytes); return;
     default: return selector.define(call, select_pure_intrinsic(selector, call, *intrinsic));
@@ -132,6 +137,9 @@ class Translator {
  public:
   Translator(llvm::Function& source, abi::Kernel& kernel, const hw::Platform& platform)
       : selector_(source, kernel, platform, function_) {
+    const middle::SimdRange range = middle::simd_range(source);
+    function_.narrowest_simd = range.narrowest;
+    function_.widest_simd = range.widest;
     lay_out(order_blocks(source));
   }
 

@@ -52,23 +52,6 @@ bool is_a64(const Selector& selector, uint32_t surface) {
   return surface == middle::kStatelessSurface && selector.platform().has_a64_messages;
 }
 
-Operand address_of(Selector& selector, const llvm::CallInst& call) {
-  const Operand address = selector.extended(call.getArgOperand(1), false);
-  if (address.type == Type::UD || is_a64(selector, constant_argument(call, 0))) return address;
-  return selector.builder().mov(Type::UD, address.as(Type::UD));
-}
-
-// Before Gen8 few messages can be stateless: not the untyped ones, and none with a 64-bit address.
-uint32_t binding_table_index(Selector& selector, uint32_t surface) {
-  const hw::Platform& platform = selector.platform();
-  if (surface == middle::kPrivateSurface) {
-    const bool stateless = platform.has_a64_messages && !platform.has(hw::kNoStatelessByteScatter);
-    return stateless ? msg::kStatelessSurface : selector.surface(abi::SurfaceKind::Scratch);
-  }
-  const bool needs_stand_in = surface == middle::kStatelessSurface && !platform.has_a64_messages;
-  return needs_stand_in ? selector.surface(abi::SurfaceKind::AddressSpace) : surface;
-}
-
 Message message_to(Selector& selector, uint32_t surface, SharedFunction function, Message::Effect effect,
                    uint32_t simd8, uint32_t simd16) {
   const uint32_t index = msg::kSurface(binding_table_index(selector, surface));
@@ -193,6 +176,23 @@ msg::Atomic hardware_operation(AtomicOp operation, const Operand& operand) {
 }
 
 }  // namespace
+
+Operand address_of(Selector& selector, const llvm::CallInst& call) {
+  const Operand address = selector.extended(call.getArgOperand(1), false);
+  if (address.type == Type::UD || is_a64(selector, constant_argument(call, 0))) return address;
+  return selector.builder().mov(Type::UD, address.as(Type::UD));
+}
+
+// Before Gen8 few messages can be stateless: not the untyped ones, and none with a 64-bit address.
+uint32_t binding_table_index(Selector& selector, uint32_t surface) {
+  const hw::Platform& platform = selector.platform();
+  if (surface == middle::kPrivateSurface) {
+    const bool stateless = platform.has_a64_messages && !platform.has(hw::kNoStatelessByteScatter);
+    return stateless ? msg::kStatelessSurface : selector.surface(abi::SurfaceKind::Scratch);
+  }
+  const bool needs_stand_in = surface == middle::kStatelessSurface && !platform.has_a64_messages;
+  return needs_stand_in ? selector.surface(abi::SurfaceKind::AddressSpace) : surface;
+}
 
 void select_load(Selector& selector, const llvm::CallInst& call, Message::Effect effect) {
   std::vector<Operand> dwords;

@@ -103,6 +103,10 @@ uint32_t constant_argument(const llvm::CallInst& call, unsigned index);
 Operand select_binary(Selector& selector, const llvm::BinaryOperator& operation);
 Operand select_llvm_intrinsic(Selector& selector, const llvm::IntrinsicInst& call);
 
+// blocks.cpp
+void select_buffer_block(Selector& selector, const llvm::CallInst& call);
+void select_image_block(Selector& selector, const llvm::CallInst& call);
+
 // conditions.cpp
 Operand select_comparison(Selector& selector, const llvm::CmpInst& comparison);
 Operand select_flag_logic(Selector& selector, const llvm::BinaryOperator& operation);
@@ -119,6 +123,8 @@ void select_image_store(Selector& selector, const llvm::CallInst& call);
 void select_image_fence(Selector& selector);
 
 // memory.cpp
+Operand address_of(Selector& selector, const llvm::CallInst& call);  // A qword if the message must be A64.
+uint32_t binding_table_index(Selector& selector, uint32_t surface);
 void select_load(Selector& selector, const llvm::CallInst& call, mir::Message::Effect effect);
 void select_store(Selector& selector, const llvm::CallInst& call);
 void select_atomic(Selector& selector, const llvm::CallInst& call);

@@ -71,6 +71,7 @@ class AccessLowering {
   void lower(const Access& access) {
     Instruction& instruction = *access.instruction;
     builder_.SetInsertPoint(&instruction);
+    if (auto* block = dyn_cast<CallInst>(&instruction)) return lower_block(*block, access);
     const AtomicOrdering ordering = ordering_of(instruction);
     if (isReleaseOrStronger(ordering)) fence(kLocalFence | kGlobalFence);
     SmallVector<uint32_t, 3> surfaces;
@@ -103,6 +104,17 @@ class AccessLowering {
  private:
   void fence(uint32_t flags) { call(builder_, Intrinsic::Fence, builder_.getVoidTy(), {builder_.getInt32(flags)}); }
 
+  Value* address_in(uint32_t surface, const Access& access) {
+    return builder_.CreateTrunc(access.address, builder_.getIntNTy(surface == kStatelessSurface ? 64 : 32));
+  }
+
+  void lower_block(CallInst& block, const Access& access) {
+    Parts operands(block.args());
+    operands[kSurfaceOperand] = builder_.getInt32(access.surface);
+    operands[kAddressOperand] = address_in(access.surface, access);
+    replace(block, call(builder_, *called_intrinsic(block), block.getType(), operands));
+  }
+
   // Tests for each surface but the last. Returns the elements of the result.
   Parts dispatch(const Access& access, ArrayRef<uint32_t> surfaces) {
     if (surfaces.size() == 1) return emit(access, surfaces.front());
@@ -132,9 +144,7 @@ class AccessLowering {
 
   Parts emit(const Access& access, uint32_t surface) {
     Instruction& instruction = *access.instruction;
-    Value* address = access.address;
-    if (surface != kStatelessSurface) address = builder_.CreateTrunc(address, builder_.getInt32Ty());
-    Location location{surface, address};
+    Location location{surface, address_in(surface, access)};
     if (auto* load = dyn_cast<LoadInst>(&instruction)) {
       location.alignment = load->getAlign();
       const Intrinsic kind = !load->isSimple()     ? Intrinsic::LoadVolatile

@@ -120,13 +120,16 @@ struct Position {
   Value* layer = nullptr;
 };
 
+bool is_image(const builtins::ParameterType& type) { return type.name.starts_with("ocl_image"); }
+
 // Rewrites one call.
 class CallLowering {
  public:
   CallLowering(llvm::CallInst& site, const builtins::Signature& signature, KernelInterface& interface, Handles& handles)
       : site_(site),
         name_(signature.name),
-        type_(signature.parameters[0].name),
+        image_operand_(is_image(signature.parameters[0]) ? 0 : site.arg_size() - 1),
+        type_(signature.parameters[image_operand_].name),
         has_sampler_(signature.parameters.size() > 1 && signature.parameters[1].name == "ocl_sampler"),
         interface_(interface),
         handles_(handles),
@@ -134,10 +137,11 @@ class CallLowering {
 
   // Null for a write.
   Value* run() {
-    return for_each_source(site_.getArgOperand(0), [&](Value* image) -> Value* {
+    return for_each_source(site_.getArgOperand(image_operand_), [&](Value* image) -> Value* {
       image_ = llvm::cast<llvm::Argument>(image)->getArgNo();
       if (name_.starts_with("read_image") && site_.arg_size() == 2U + has_sampler_) return read();
       if (name_.starts_with("write_image") && site_.arg_size() == 3) return write();
+      if (name_.starts_with("intel_sub_group_")) return transfer_block();
       return query();
     });
   }
@@ -185,6 +189,32 @@ class CallLowering {
     return llvm::FixedVectorType::get(color->isFPOrFPVectorTy() ? builder_.getFloatTy() : builder_.getInt32Ty(), 4);
   }
 
+  [[noreturn]] void refuse_form() const {
+    throw abi::CompileError("this form of the image function '" + name_.str() + "' is not supported");
+  }
+
+  // A media block has its width and height after its position, and the image last. Any other has a row for each
+  // element.
+  Value* transfer_block() {
+    const bool is_media = image_operand_ != 0;
+    const bool reads = !site_.getType()->isVoidTy();
+    const unsigned data_operand = is_media ? 3 : 2;
+    if (site_.arg_size() != data_operand + !reads + is_media || type_.dimensions != 2 || type_.is_array) refuse_form();
+    Value* corner = site_.getArgOperand(is_media ? 0 : 1);
+    if (corner->getType() != llvm::FixedVectorType::get(builder_.getInt32Ty(), 2)) refuse_form();
+    Value* data = reads ? &site_ : site_.getArgOperand(data_operand);
+    const auto* vector = llvm::dyn_cast<llvm::FixedVectorType>(data->getType());
+
+    Values operands{surface(abi::SurfaceKind::BlockImage)};
+    operands.append(position(corner).axes);
+    operands.push_back(is_media ? site_.getArgOperand(1) : call(builder_, Intrinsic::SimdWidth, builder_.getInt32Ty()));
+    operands.push_back(is_media ? site_.getArgOperand(2) : builder_.getInt32(vector ? vector->getNumElements() : 1));
+    if (reads) return call(builder_, Intrinsic::ImageBlockLoad, site_.getType(), operands);
+    operands.push_back(data);
+    call(builder_, Intrinsic::ImageBlockStore, site_.getType(), operands);
+    return nullptr;
+  }
+
   Value* query() {
     if (name_ == "get_image_dim") {
       Value* sizes = llvm::Constant::getNullValue(site_.getType());
@@ -201,7 +231,7 @@ class CallLowering {
                           .Case("get_image_channel_order", ConstantKind::ImageChannelOrder)
                           .Case("get_image_channel_data_type", ConstantKind::ImageChannelType)
                           .Default(std::nullopt);
-    if (!kind) throw abi::CompileError("this form of the image function '" + name_.str() + "' is not supported");
+    if (!kind) refuse_form();
     return builder_.CreateZExt(property(*kind), site_.getType());
   }
 
@@ -340,6 +370,7 @@ class CallLowering {
 
   llvm::CallInst& site_;
   llvm::StringRef name_;
+  unsigned image_operand_;
   ImageType type_;
   bool has_sampler_;
   KernelInterface& interface_;
@@ -356,10 +387,9 @@ std::optional<builtins::Signature> image_function(const llvm::Instruction& instr
   const auto* site = llvm::dyn_cast<llvm::CallInst>(&instruction);
   if (!site || !site->getCalledOperand()->getName().contains("ocl_image")) return std::nullopt;
   auto signature = builtins::demangle(site->getCalledOperand()->getName());
-  if (!signature || signature->parameters.empty() || !signature->parameters[0].name.starts_with("ocl_image")) {
-    return std::nullopt;
-  }
-  return signature;
+  if (!signature || signature->parameters.empty()) return std::nullopt;
+  const bool is_media = signature->name.starts_with("intel_sub_group_media_block_");
+  return is_image(is_media ? signature->parameters.back() : signature->parameters.front()) ? signature : std::nullopt;
 }
 
 // Once the calls are gone, all that is left of images and samplers passes them round in dead circles.

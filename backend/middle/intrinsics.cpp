@@ -13,6 +13,7 @@ enum class Effect : uint8_t {
   Reads,        // Reads memory.
   Writes,       // Reads and writes memory.
   Collective,   // Depends only on its operands and on which work-items run it together.
+  ReadsBlock,   // Reads memory, and depends on which work-items run it together.
   Synchronises  // Reads and writes memory, and depends on which work-items run it together.
 };
 
@@ -39,6 +40,10 @@ Description describe(Intrinsic intrinsic) {
     case Intrinsic::ImageLoad: return {"image_load", Effect::Reads};
     case Intrinsic::ImageLoadReadOnly: return {"image_load_read_only", Effect::Guarded};
     case Intrinsic::ImageStore: return {"image_store", Effect::Writes};
+    case Intrinsic::BlockLoad: return {"block_load", Effect::ReadsBlock};
+    case Intrinsic::BlockStore: return {"block_store", Effect::Synchronises};
+    case Intrinsic::ImageBlockLoad: return {"image_block_load", Effect::ReadsBlock};
+    case Intrinsic::ImageBlockStore: return {"image_block_store", Effect::Synchronises};
     case Intrinsic::Shuffle: return {"shuffle", Effect::Collective};
     case Intrinsic::Ballot: return {"ballot", Effect::Collective};
     case Intrinsic::Pack: return {"pack", Effect::None};
@@ -74,8 +79,8 @@ void set_attributes(llvm::Function& function, Effect effect) {
   if (effect == Effect::None || effect == Effect::Guarded || effect == Effect::Collective) {
     function.setDoesNotAccessMemory();
   }
-  if (effect == Effect::Reads) function.setOnlyReadsMemory();
-  if (effect == Effect::Collective || effect == Effect::Synchronises) function.setConvergent();
+  if (effect == Effect::Reads || effect == Effect::ReadsBlock) function.setOnlyReadsMemory();
+  if (effect >= Effect::Collective) function.setConvergent();
 }
 
 }  // namespace

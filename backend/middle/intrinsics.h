@@ -80,8 +80,15 @@ enum class Intrinsic : uint8_t {
   ImageLoadReadOnly,  // The same, of an image that nothing writes during the launch.
   ImageStore,         // void (#surface, T color, i32 coordinates)
 
+  // Every lane runs these, with the same address. T is an integer or a vector of them, and element k of lane i is
+  // element k * SimdWidth + i of the block. Until accesses are lowered, the address is a global pointer.
+  BlockLoad,        // T (#surface, address aligned to 4 bytes), of at least 16 bytes in all.
+  BlockStore,       // void (#surface, address aligned to 16 bytes, T value)
+  ImageBlockLoad,   // T (#surface, i32 x in bytes, i32 y, #width in elements, #height)
+  ImageBlockStore,  // void (the same, T value)
+
   // Between the lanes of a hardware thread.
-  Shuffle,  // i32 (i32 value, i32 lane): that lane's value, which is undefined unless the lane runs.
+  Shuffle,  // T (T value, i32 lane), for i16 and i32: the value of that lane, modulo SimdWidth, if the lane runs.
   Ballot,   // i32 (i1): a bit for each running lane in which the operand is true.
 
   Pack,             // i64 (i32 low, i32 high)

@@ -23,6 +23,7 @@ constexpr size_t kRotationBudget = 100'000;
 bool varies_by_itself(const Instruction& instruction) {
   const std::optional<Intrinsic> intrinsic = called_intrinsic(instruction);
   if (intrinsic == Intrinsic::LocalId || intrinsic == Intrinsic::Lane || intrinsic == Intrinsic::Atomic) return true;
+  if (is_block(intrinsic)) return true;
   return is_addressed(intrinsic) && memory_of(cast<CallInst>(instruction)) == Memory::Private;
 }
 
@@ -45,7 +46,11 @@ Variance::Variance(Function& function, const LoopForest& forest) {
   while (!pending.empty()) {
     const Instruction* source = pending.back();
     pending.pop_back();
-    for (const User* user : source->users()) mark(*cast<Instruction>(user));
+    for (const User* user : source->users()) {
+      // A shuffle varies only with its index.
+      if (called_intrinsic(*user) != Intrinsic::Shuffle || user->getOperand(1) == source)
+        mark(*cast<Instruction>(user));
+    }
     if (!source->isTerminator()) continue;
     for (const DomTreeNode* join : forest.dominators.getNode(source->getParent())->children()) {
       if (!forest.loops.isLoopHeader(join->getBlock())) for_each(join->getBlock()->phis(), mark);

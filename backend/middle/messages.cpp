@@ -53,7 +53,16 @@ void store_bytes(Builder& builder, const Location& location, ArrayRef<Value*> sc
 
 bool is_addressed(std::optional<Intrinsic> intrinsic) {
   return intrinsic == Intrinsic::Load || intrinsic == Intrinsic::LoadReadOnly || intrinsic == Intrinsic::LoadVolatile ||
-         intrinsic == Intrinsic::Store || intrinsic == Intrinsic::Atomic;
+         intrinsic == Intrinsic::Store || intrinsic == Intrinsic::Atomic || is_buffer_block(intrinsic);
+}
+
+bool is_buffer_block(std::optional<Intrinsic> intrinsic) {
+  return intrinsic == Intrinsic::BlockLoad || intrinsic == Intrinsic::BlockStore;
+}
+
+bool is_block(std::optional<Intrinsic> intrinsic) {
+  return is_buffer_block(intrinsic) || intrinsic == Intrinsic::ImageBlockLoad ||
+         intrinsic == Intrinsic::ImageBlockStore;
 }
 
 bool is_volatile_store(const CallInst& store) { return store.hasMetadata(kVolatileMark); }

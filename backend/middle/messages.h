@@ -18,6 +18,8 @@ void store_bytes(Builder& builder, const Location& location, llvm::ArrayRef<llvm
 
 // Whether an intrinsic's first two operands are a surface and an address.
 bool is_addressed(std::optional<Intrinsic> intrinsic);
+bool is_buffer_block(std::optional<Intrinsic> intrinsic);
+bool is_block(std::optional<Intrinsic> intrinsic);  // Of a buffer or an image.
 bool is_volatile_store(const llvm::CallInst& store);
 
 inline constexpr unsigned kSurfaceOperand = 0;

@@ -16,6 +16,7 @@
 #include "backend/middle/passes.h"
 #include "backend/middle/rewriting.h"
 #include "backend/middle/simplifier.h"
+#include "backend/middle/sub_group_size.h"
 #include "backend/middle/work_items.h"
 
 namespace cruller::middle {
@@ -39,6 +40,7 @@ class KernelPipeline {
     legalize();
     tune();
     verify_lowered_form(*function_);
+    set_simd_range(*function_, simd_range_);
     return {function_, interface_.finish(*function_)};
   }
 
@@ -53,6 +55,7 @@ class KernelPipeline {
     step("narrowing", narrow_integers);
     step("images", lower_images, interface_, platform_);
     removeUnreachableBlocks(*function_);
+    simd_range_ = limit_sub_group_size(*function_, interface_.kernel(), platform_);
     refuse_undefined_calls(*function_);
   }
 
@@ -138,6 +141,7 @@ class KernelPipeline {
   const Options& options_;
   Simplifier& simplifier_;
   KernelInterface interface_;
+  SimdRange simd_range_;
 };
 
 }  // namespace

@@ -16,7 +16,7 @@
 #include "backend/middle/address_spaces.h"
 #include "backend/middle/kernel_interface.h"
 #include "backend/middle/memory.h"
-#include "backend/middle/rewriting.h"
+#include "backend/middle/messages.h"
 
 namespace cruller::middle {
 namespace {
@@ -63,6 +63,7 @@ bool keeps_origin(const Value* value) {
 
 Value* accessed_pointer(Instruction& instruction) {
   if (isa<AtomicRMWInst, AtomicCmpXchgInst>(instruction)) return instruction.getOperand(0);
+  if (is_buffer_block(called_intrinsic(instruction))) return instruction.getOperand(kAddressOperand);
   return getLoadStorePointerOperand(&instruction);
 }
 
@@ -153,7 +154,8 @@ class PointerLowering : Splitter {
     std::vector<abi::Argument>& arguments = interface_.kernel().arguments;
     bool writes_anywhere = false;
     for (Instruction* instruction : order_) {
-      const Value* pointer = isa<LoadInst>(instruction) ? nullptr : accessed_pointer(*instruction);
+      const bool only_reads = isa<LoadInst>(instruction) || !instruction->mayWriteToMemory();
+      const Value* pointer = only_reads ? nullptr : accessed_pointer(*instruction);
       if (!pointer) continue;
       const Origin from = origin(pointer);
       if (from.object == Object::Argument) arguments[from.argument].may_write = true;

@@ -68,6 +68,7 @@ class WorkItemLowering {
       Value* id = linear(&WorkItemLowering::local_id, &WorkItemLowering::local_size, builder_.getInt32Ty());
       return builder_.CreateZExt(id, site.getType());
     }
+    if (name == StringRef(kSubGroupStartQuery)) return builder_.CreateZExt(sub_group_start(), site.getType());
     if (name == "__to_global" || name == "__to_local" || name == "__to_private") {
       auto* type = cast<PointerType>(site.getType());
       Value* pointer = site.getArgOperand(0);
@@ -92,6 +93,16 @@ class WorkItemLowering {
     if (flags) call(builder_, Intrinsic::Fence, builder_.getVoidTy(), {builder_.getInt32(flags)});
     if (is_barrier) call(builder_, Intrinsic::Barrier, builder_.getVoidTy());
     return true;
+  }
+
+  // At the kernel's entry, where lane 0 is sure to run. Taking it from that lane shows that it is uniform.
+  Value* sub_group_start() {
+    if (sub_group_start_) return sub_group_start_;
+    const IRBuilderBase::InsertPointGuard guard(builder_);
+    builder_.SetInsertPoint(&builder_.GetInsertBlock()->getParent()->getEntryBlock().front());
+    Value* id = linear(&WorkItemLowering::local_id, &WorkItemLowering::local_size, builder_.getInt32Ty());
+    sub_group_start_ = call(builder_, Intrinsic::Shuffle, id->getType(), {id, builder_.getInt32(0)});
+    return bounded(sub_group_start_, 0, kMaxGroupSize - 1);
   }
 
   Value* points_into(Value* pointer, unsigned space) {
@@ -193,6 +204,7 @@ class WorkItemLowering {
   Builder builder_;
   KernelInterface& interface_;
   Type* id_type_;
+  Value* sub_group_start_ = nullptr;
 };
 
 }  // namespace

@@ -6,11 +6,16 @@
 //   atomic_work_item_fence, get_fence, and Clang's __to_global, __to_local and __to_private.
 #pragma once
 
+#include <string_view>
+
 namespace llvm {
 class Function;
 }  // namespace llvm
 
 namespace cruller::middle {
+
+// A work-item function for recipes: the local linear id of the sub-group's first work-item.
+inline constexpr std::string_view kSubGroupStartQuery = "sub_group.start";
 
 class KernelInterface;
 

@@ -37,6 +37,14 @@ Operand Builder::ballot(Operand flag) {
   return lanes;
 }
 
+Operand Builder::header(HeaderStart start, std::initializer_list<HeaderField> fields) {
+  std::vector<Operand> operands = {Operand::number(static_cast<uint32_t>(start))};
+  for (const auto& [dword, value, addend] : fields) {
+    operands.insert(operands.end(), {Operand::number(dword), value, Operand::number(addend)});
+  }
+  return emit(Opcode::Header, Type::UD, std::move(operands), hw::kRegisterBytes);
+}
+
 std::vector<Operand> Builder::send(const Message& message, std::vector<Operand> payload, unsigned count, Type type) {
   const bool uniform = !message.per_lane && all_uniform(payload);
   Instruction& send = add({.opcode = Opcode::Send, .type = type, .operands = std::move(payload), .message = message});

@@ -7,6 +7,12 @@
 
 namespace cruller::mir {
 
+struct HeaderField {
+  unsigned dword;
+  Operand value;
+  uint32_t addend = 0;  // Only for a value of one dword.
+};
+
 // Appends instructions to a list. A new value is uniform when all that it is made from is.
 class Builder {
  public:
@@ -36,6 +42,7 @@ class Builder {
   }
 
   Operand ballot(Operand flag);
+  Operand header(HeaderStart start, std::initializer_list<HeaderField> fields);
 
   // Returns the response, as `count` values of one type.
   std::vector<Operand> send(const Message& message, std::vector<Operand> payload, unsigned count = 0,

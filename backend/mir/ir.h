@@ -16,6 +16,7 @@
 #include <array>
 #include <cstdint>
 #include <limits>
+#include <optional>
 #include <vector>
 
 #include "backend/mir/opcode.h"
@@ -52,6 +53,7 @@ struct Operand {
   uint8_t offset_bytes = 0;  // Within each element of the value.
   bool negate = false;       // For a flag, its logical opposite.
   bool absolute = false;
+  std::optional<uint8_t> lane;  // Every lane reads this lane's element, modulo the SIMD width.
   Value value{};
   uint64_t bits = 0;  // Of an immediate, zero-extended from its type. A flag is 0 or all ones.
 
@@ -92,7 +94,8 @@ struct Message {
   bool has_header = false;
   bool per_lane = false;      // It runs for each lane even if its operands are uniform.
   bool reads_dwords = false;  // An untyped read whose bounds the hardware checks.
-  uint8_t uniform_lanes = 1;  // How many dwords of its registers a uniform message uses.
+  bool is_block = false;      // It is sent once, unmasked, and a word takes only a word for each lane.
+  uint8_t uniform_lanes = 1;  // How many dwords of its registers a uniform message uses; a block's execution size.
   uint8_t max_lanes = 16;     // 8 or 16
   uint8_t first_payload = 0;  // How many operands go in the first payload of a split send. Zero means all.
   // The descriptor without its lengths and header bit: for lanes 0-7 of a sixteen, for 8-15, and for all sixteen.
@@ -149,6 +152,10 @@ struct Function {
   std::vector<Block> blocks;
   std::vector<Loop> loops;  // By header.
   IndexVector<Value, ValueInfo> values;
+
+  uint32_t narrowest_simd = 8;
+  uint32_t widest_simd = 32;
+  bool flushes_denormals = false;  // Those of float.
 
   uint32_t simd_width = 0;  // Zero until chosen.
   uint32_t spill_bytes = 0;

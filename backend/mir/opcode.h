@@ -67,13 +67,16 @@ enum class Opcode : uint8_t {
   MulHigh,  // The top 32 bits of a product.
   Pack,     // (low, high)
 
-  Shuffle,  // (dword, lane): that lane's dword.
+  Shuffle,  // (word or dword, lane): that lane's, modulo the SIMD width.
   Ballot,   // (integer): a flag to work in, and one bit for each running lane whose integer is not zero.
+  // Between lanes and the packed elements of whole registers. Every lane must be running.
+  Spread,   // (for each run of lanes: #first, #count, where their elements start in a register)
+  Collect,  // (for each run of lanes: #first, #count, value, #byte at which their elements start): a register.
 
   DwordSteps,  // The eight words 0, 4, ... 28, as one uniform value.
   AddToEach,   // (such words, uniform dword): eight dwords, as one uniform value.
 
-  Header,   // (#1 to start from r0 or #0 from zeros, then pairs of #dword and uniform value)
+  Header,   // (#HeaderStart, then for each field: #dword, value, #addend). A varying value gives its lane 0.
   Send,     // See Message.
   Barrier,  // The result is a register to work in.
   Fence,    // (#message control[, #shared function]). The result is a register to work in.
@@ -88,6 +91,8 @@ enum class Opcode : uint8_t {
   End,
 };
 
+enum class HeaderStart : uint8_t { Zeros, ThreadHeader, Anything };
+
 enum Trait : uint16_t {
   kCommutes = 1 << 0,     // In its first two operands.
   kModifiers = 1 << 1,    // Operands may be negated, or made absolute.
@@ -99,7 +104,7 @@ enum Trait : uint16_t {
   kPreloaded = 1 << 7,    // The result is in the thread's payload.
   kAlwaysVarying = 1 << 8,
   kTerminator = 1 << 9,
-  kAcrossLanes = 1 << 10,  // The result can be uniform although the first operand is not.
+  kAcrossLanes = 1 << 10,  // The result can be uniform although operands are not. Only a shuffle's lane makes it vary.
   kThreeSources = 1 << 11,
   kEightLanes = 1 << 12,  // The hardware runs at most eight lanes at once.
 };

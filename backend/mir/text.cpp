@@ -90,6 +90,7 @@ class Printer {
     if (operand.is_value()) {
       const std::string_view bar = operand.absolute ? "|" : "";
       text_ += fmt::format("{}{}%{}{}", operand.negate ? "-" : "", bar, numbers_[operand.value], bar);
+      if (operand.lane) text_ += fmt::format("[{}]", *operand.lane);
       if (operand.offset_bytes != 0) text_ += fmt::format("+{}", operand.offset_bytes);
     } else if (operand.is_immediate()) {
       text_ += isa::is_float(operand.type) ? fmt::format("{:#x}", operand.bits) : std::to_string(operand.integer());

@@ -97,7 +97,7 @@ class Verifier {
         continue;
       }
       require(operand.offset_bytes + isa::size_bytes(operand.type) <= value.bytes, "an operand reads past its value");
-      require(value.uniform || !function_.is_uniform(instruction) || (i == 0 && instruction.has(kAcrossLanes)),
+      require(value.uniform || !function_.is_uniform(instruction) || instruction.has(kAcrossLanes),
               "a uniform value is made from a varying one");
     }
   }

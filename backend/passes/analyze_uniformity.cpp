@@ -23,7 +23,7 @@ using namespace mir;
 
 bool varies_with(const Instruction& user, Value operand) {
   if (!user.has(kAcrossLanes)) return true;
-  return user.operands.size() == 2 && user.operands[1].is_value() && user.operands[1].value == operand;
+  return user.opcode == Opcode::Shuffle && user.operands[1].is_value() && user.operands[1].value == operand;
 }
 
 class Analysis {

@@ -5,7 +5,6 @@
 // that is. The narrower ones are offered too, in case the registers fragment.
 #include <algorithm>
 
-#include "abi/compile_error.h"
 #include "backend/passes/passes.h"
 #include "backend/regalloc/pressure.h"
 
@@ -20,20 +19,15 @@ constexpr uint32_t kModestScratchBytes = 256 * 1024;
 
 SimdWidths choose_simd_widths(const mir::Function& function, const abi::Kernel& kernel, const hw::Platform& platform,
                               uint32_t preferred) {
-  // Without goto, nothing can mask more than sixteen lanes.
-  const uint32_t widest = platform.has_goto ? 32 : 16;
-  if (kernel.required_simd_width > widest) {
-    throw abi::CompileError("it requires a sub-group size that this GPU does not have");
+  const uint32_t widest = function.widest_simd;
+  if (preferred != 0 || function.narrowest_simd == widest) {
+    const uint32_t fixed = std::clamp(preferred, function.narrowest_simd, widest);
+    return {{fixed}, fixed};
   }
-  const uint32_t fixed = kernel.required_simd_width != 0 ? kernel.required_simd_width : std::min(preferred, widest);
-  if (fixed != 0) return {{fixed}, fixed};
 
   const auto& [x, y, z] = kernel.required_local_size;
   const uint64_t group_size = uint64_t{x} * y * z;
-  SimdWidths widths{.narrowest = 8};
-  while (widths.narrowest < widest && group_size > uint64_t{widths.narrowest} * platform.max_group_threads) {
-    widths.narrowest *= 2;
-  }
+  SimdWidths widths{.narrowest = function.narrowest_simd};
   const regalloc::Occupancy occupancy(function);
   for (uint32_t width = widest; width >= widths.narrowest; width /= 2) {
     const bool wasteful =

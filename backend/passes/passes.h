@@ -15,6 +15,7 @@ void analyze_uniformity(mir::Function& function);
 void capture_loop_results(mir::Function& function);
 void merge_uniform_loads(mir::Function& function);
 void legalize(mir::Function& function, const hw::Platform& platform);
+void fold_shuffles(mir::Function& function);
 void sink(mir::Function& function);
 void place_uniform_messages(mir::Function& function);
 struct SimdWidths {

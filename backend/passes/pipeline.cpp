@@ -43,6 +43,7 @@ abi::Code generate_code(mir::Function& function, const abi::Kernel& kernel, cons
   run("merge_uniform_loads", merge_uniform_loads);
   run("remove_dead_code", remove_dead_code);
   run("legalize", legalize, platform);
+  run("fold_shuffles", fold_shuffles);
   run("sink", sink);
   run("place_uniform_messages", place_uniform_messages);
   run("form_webs", regalloc::form_webs);

@@ -134,7 +134,8 @@ class Checker {
       check_write(instruction, range_of(result), live_after, result, masked);
       for (const Operand& operand : instruction.operands) {
         if (!operand.is_value() || function_.is_flag(operand)) continue;
-        const bool lane_for_lane = range_of(operand.value) == range_of(result) && has_layout(operand.value, result);
+        const bool lane_for_lane =
+            !operand.lane && range_of(operand.value) == range_of(result) && has_layout(operand.value, result);
         const bool harmless = !instruction.has(kEarlyWrite) && (lane_for_lane || function_.is_uniform(instruction));
         require(harmless || !range_of(operand.value).overlaps(range_of(result)), "a result overlaps an operand");
       }

@@ -31,7 +31,7 @@ SendLayout::SendLayout(const Function& function, const Instruction& send, const 
   slots.reserve(send.operands.size() + send.results.size());
   const auto add = [&](unsigned index, const Operand& operand, bool is_header) {
     Area& area = areas[index];
-    const unsigned element_bytes = std::max(4U, isa::size_bytes(operand.type));
+    const unsigned element_bytes = std::max(message.is_block ? 2U : 4U, isa::size_bytes(operand.type));
     const unsigned registers = is_header ? 1 : element_bytes * lanes / hw::kRegisterBytes;
     bool fits = operand.is_value() && operand.offset_bytes == 0 && !operand.has_modifier();
     if (fits) {

@@ -17,7 +17,7 @@ uint32_t write_position(const Instruction& instruction, uint32_t number) {
 
 // The hardware runs a wide instruction in halves, so the first half's result must not lie on what the second reads.
 uint32_t read_end(const Function& function, const Instruction& instruction, const Operand& operand, uint32_t number) {
-  if (instruction.results.size() != 1 || instruction.has(kEarlyWrite)) return after(number);
+  if (instruction.results.size() != 1 || instruction.has(kEarlyWrite) || operand.lane) return after(number);
   const ValueInfo& from = function.values[operand.value];
   const ValueInfo& to = function.values[instruction.result()];
   return from.bytes == to.bytes && from.uniform == to.uniform ? before(number) + 1 : after(number);

@@ -197,9 +197,14 @@ class Coalescer {
       live_until_[block] = std::max(live_until_[block], end);
     };
     for (const auto& [user, block] : uses_.of(value)) {
-      extend(block, user->opcode == Opcode::Phi
-                        ? start_of(block + 1)
-                        : read_end(function_, *user, Operand::of(value, Type::UD), number_of(user, block)));
+      if (user->opcode == Opcode::Phi) {
+        extend(block, start_of(block + 1));
+        continue;
+      }
+      for (const Operand& operand : user->operands) {
+        if (operand.is_value() && operand.value == value)
+          extend(block, read_end(function_, *user, operand, number_of(user, block)));
+      }
     }
     for (size_t i = 1; i < blocks.size(); ++i) {
       for (const BlockIndex predecessor : function_.blocks[blocks[i]].predecessors) {

@@ -28,6 +28,7 @@ bool is_consistent(const Kernel& kernel) {
       case SurfaceKind::Buffer:
         return is_argument(surface.argument, {ArgumentKind::GlobalPointer, ArgumentKind::ConstantPointer});
       case SurfaceKind::SampledImage:
+      case SurfaceKind::BlockImage:
       case SurfaceKind::StorageImage: return is_argument(surface.argument, {ArgumentKind::Image});
       case SurfaceKind::ProgramData:
       case SurfaceKind::Scratch:

@@ -43,6 +43,11 @@ constexpr Row kExtensions[] = {
     {{"cl_khr_subgroup_shuffle"}},
     {{"cl_khr_subgroup_shuffle_relative"}},
     {{"cl_intel_required_subgroup_size"}},
+    {{"cl_intel_subgroups"}},
+    {{"cl_intel_subgroups_char"}},
+    {{"cl_intel_subgroups_long"}},
+    {{"cl_intel_subgroups_short", 1, 1}},
+    {{"cl_intel_media_block_io"}},
 };
 
 constexpr Row kLanguageFeatures[] = {

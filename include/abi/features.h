@@ -12,6 +12,7 @@ namespace cruller::abi {
 struct Feature {
   std::string_view name;
   uint32_t major = 1;  // Of the extension's version.
+  uint32_t minor = 0;
 };
 
 // Extensions, such as cl_khr_fp64.

@@ -80,6 +80,7 @@ enum class SurfaceKind : uint8_t {
   // These stand in for stateless messages on GPUs that lack some.
   Scratch,       // From the general state base to the end of the scratch space; null if the kernel has none.
   AddressSpace,  // The whole of a 31-bit address space.
+  BlockImage,    // An image as block reads and writes see it.
 };
 
 // One entry of the binding table. A Buffer surface starts at the address that the argument holds.

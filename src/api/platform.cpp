@@ -22,7 +22,7 @@ void reply_with_names(const InfoReply& reply, std::span<const abi::Feature> feat
 void reply_with_versions(const InfoReply& reply, std::span<const abi::Feature> features) {
   std::vector<cl_name_version> list;
   for (const abi::Feature& feature : features) {
-    list.push_back({.version = CL_MAKE_VERSION(feature.major, 0, 0)});
+    list.push_back({.version = CL_MAKE_VERSION(feature.major, feature.minor, 0)});
     feature.name.copy(list.back().name, sizeof list.back().name - 1);
   }
   reply.array(list);

@@ -1,6 +1,9 @@
 #include "src/gen/image_state.h"
 
+#include <algorithm>
+
 #include "abi/sampler.h"
+#include "base/bits.h"
 #include "hw/state.h"
 
 namespace cruller::gen {
@@ -32,6 +35,12 @@ void set_shape(hw::Packed<Surface>& state, const ImageLayout& layout) {
       .set(Surface::kSurfaceArraySpacing, is_array)  // No room for mip levels.
       .set(Surface::kSurfaceQpitch, is_array || is_3d ? layout.slice_rows / 4 : 0)
       .set(Surface::kMipTailStartLod, kNoMipTail);
+}
+
+// Media block messages take the width to be in dwords, whatever the format (NEO 24.35, image_surface_state.h).
+void set_width_in_dwords(hw::Packed<Surface>& state, const ImageLayout& layout) {
+  constexpr size_t kMaxWidth = 16384;
+  state.set(Surface::kWidth, std::min(divide_up<size_t>(layout.extent[0] * layout.pixel_bytes, 4), kMaxWidth) - 1);
 }
 
 void set_tiling(hw::Packed<Surface>& state, Tiling tiling) {
@@ -76,6 +85,7 @@ void write_image_state(hw::Isa isa, const ImageSurface& surface, uint32_t mocs, 
       .set(Surface::kSurfaceBaseAddress, surface.address)
       .set(Surface::kMocs, mocs);
   set_shape(state, surface.layout);
+  if (surface.is_for_blocks) set_width_in_dwords(state, surface.layout);
   set_tiling(state, surface.layout.tiling);
   set_channels(state, surface);
   state.write(out);

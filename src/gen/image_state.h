@@ -15,6 +15,7 @@ struct ImageSurface {
   const hw::FormatLayout& format;
   uint64_t address;
   bool is_written;
+  bool is_for_blocks = false;
 };
 
 // Writes one RENDER_SURFACE_STATE.

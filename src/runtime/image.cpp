@@ -13,7 +13,9 @@ void Image::write_surface_state(abi::SurfaceKind kind, std::byte* out) const {
   const bool is_written = kind == abi::SurfaceKind::StorageImage;
   const hw::FormatLayout& surface_format = is_written && format().stored ? *format().stored : *format().sampled;
   const hw::Platform& family = context().device().family();
-  gen::write_image_state(family.isa, {layout(), surface_format, address(), is_written}, gen::cached_mocs(family), out);
+  const gen::ImageSurface surface{layout(), surface_format, address(), is_written,
+                                  kind == abi::SurfaceKind::BlockImage};
+  gen::write_image_state(family.isa, surface, gen::cached_mocs(family), out);
 }
 
 uint32_t Image::property(abi::ConstantKind kind) const {

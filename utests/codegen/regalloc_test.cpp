@@ -186,6 +186,7 @@ TEST(Allocator, SatisfiesTheCheckerOnRandomPrograms) {
     Function function = RandomProgram(seed).take();
     const passes::Options options{.simd_width = 8U << seed % 3, .force_spills = seed % 5 == 0, .verify = true};
     const hw::Platform& platform = hw::platforms()[seed / 3 % hw::platforms().size()];
+    function.widest_simd = platform.has_goto ? 32 : 16;
     abi::Code code;
     ASSERT_NO_THROW(code = passes::generate_code(function, {.constant_bytes = 4}, platform, options))
         << "seed " << seed;

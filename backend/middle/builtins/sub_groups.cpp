@@ -1,8 +1,13 @@
-// Sub-groups, which are the hardware's threads: cl_khr_subgroups and its extensions.
+// Sub-groups, which are the hardware's threads: cl_khr_subgroups, cl_intel_subgroups and their extensions.
+#include <llvm/IR/IRBuilder.h>
+
+#include "backend/middle/address_spaces.h"
 #include "backend/middle/builtins/floating_point.h"
 #include "backend/middle/builtins/recipe.h"
 #include "backend/middle/builtins/suffixes.h"
 #include "backend/middle/intrinsics.h"
+#include "backend/middle/sub_group_size.h"
+#include "backend/middle/work_items.h"
 
 namespace cruller::middle::builtins {
 namespace {
@@ -24,20 +29,49 @@ Expr divide_by_width(Expr x) { return x >> ctz(width(x.builder())); }
 Expr sub_group_count(Expr work_items) { return divide_by_width(work_items - 1) + 1; }
 
 Expr sub_group_size(llvm::IRBuilderBase& builder) {
-  const Expr position = work_item_query(builder, "get_local_linear_id");
-  const Expr first = position - lane(builder);
+  const Expr first = work_item_query(builder, kSubGroupStartQuery);
   return min(work_items(builder, "get_local_size") - first, width(builder));
 }
 
-// The hardware moves 32 bits at a time.
+// Moves dwords where it can, and otherwise a word for each element. The source is taken modulo the width.
 Expr shuffle(Expr x, Expr source) {
   const Element type = x.element();
-  const Expr index = source.to(kUint) & (width(x.builder()) - 1);
+  const Expr index = source.to(kUint);
   const auto move = [&](Expr words) {
     return build_vector(words.lanes(), [&](unsigned i) { return hardware(Intrinsic::Shuffle, {words[i], index}); });
   };
   if (type.bits * x.lanes() % 32 == 0) return move(x.as(kUint)).as(type);
-  return move(x.as(type.as_unsigned()).to(kUint)).to(type.as_unsigned()).as(type);
+  return move(x.as(type.as_unsigned()).to({TypeKind::Unsigned, 16})).to(type.as_unsigned()).as(type);
+}
+
+// Reads the lane `delta` away: of `near`, or of `far` if that is past the end of the sub-group.
+Expr shuffle_either(Expr near, Expr far, Expr delta, bool is_down) {
+  const Expr own = lane(near.builder());
+  const Expr source = is_down ? own + delta : own - delta;
+  const Expr count = width(near.builder());
+  // If all lanes go equally far, the lane that is read knows which value is wanted.
+  if (delta.is_constant()) return shuffle(select((is_down ? own - delta : own + delta) < count, near, far), source);
+  const Expr if_near = shuffle(near, source);
+  const Expr if_far = shuffle(far, source);
+  return select(source < count, if_near, if_far);
+}
+
+Expr intel_shuffle(const Call& call) {
+  call_function(call.builder, kIntelSubGroupsMark, call.builder.getVoidTy(), {});
+  const Expr operand = call.operands.back().to(kUint);
+  const std::string_view name = call.signature.name;
+  if (name.ends_with("_down")) return shuffle_either(call[0], call[1], operand, true);
+  if (name.ends_with("_up")) return shuffle_either(call[1], call[0], operand, false);
+  return shuffle(call[0], name.ends_with("_xor") ? lane(call.builder) ^ operand : operand);
+}
+
+Expr transfer_block(const Call& call) {
+  if (call[0].value()->getType()->getPointerAddressSpace() != kGlobalSpace) reject(call);
+  llvm::SmallVector<llvm::Value*, 3> operands{call.builder.getInt32(kStatelessSurface)};
+  for (const Expr& operand : call.operands) operands.push_back(operand.value());
+  const bool reads = call.operands.size() == 1;
+  return {call.builder,
+          middle::call(call.builder, reads ? Intrinsic::BlockLoad : Intrinsic::BlockStore, call.result_type, operands)};
 }
 
 Expr broadcast_first(Expr x) { return shuffle(x, ctz(running_lanes(x.builder()))); }
@@ -52,7 +86,9 @@ Expr identity(Expr x, std::string_view operation) {
 }
 
 Expr scan(const Call& call) {
-  Suffixes suffixes(call.signature.name, "sub_group_");
+  Suffixes suffixes(call.signature.name, "");
+  suffixes.accept("intel_");
+  suffixes.accept("sub_group_");
   const std::optional<Scan> wanted = suffixes.scan();
   if (!wanted) reject(call);
   const auto [kind, operation] = *wanted;
@@ -92,7 +128,7 @@ constexpr Builtin kSubGroups[] = {
     {"get_max_sub_group_size", "", [](const Call& call) { return width(call.builder); }},
     {"get_num_sub_groups", "", [](const Call& c) { return sub_group_count(work_items(c.builder, "get_local_size")); }},
     {"get_sub_group_id", "",
-     [](const Call& call) { return divide_by_width(work_item_query(call.builder, "get_local_linear_id")); }},
+     [](const Call& call) { return divide_by_width(work_item_query(call.builder, kSubGroupStartQuery)); }},
     {"get_sub_group_local_id", "", [](const Call& call) { return lane(call.builder); }},
     {"get_sub_group_size", "", [](const Call& call) { return sub_group_size(call.builder); }},
     {"sub_group_all", "x", all},
@@ -131,6 +167,16 @@ constexpr Builtin kSubGroups[] = {
     {"sub_group_shuffle_down", "nx", [](Expr x, Expr delta) { return shuffle(x, lane(x.builder()) + delta); }},
     {"sub_group_shuffle_up", "nx", [](Expr x, Expr delta) { return shuffle(x, lane(x.builder()) - delta); }},
     {"sub_group_shuffle_xor", "nx", [](Expr x, Expr mask) { return shuffle(x, lane(x.builder()) ^ mask); }},
+
+    {"intel_sub_group_block_read*", "p", transfer_block},
+    {"intel_sub_group_block_write*", "pi", transfer_block},
+    {"intel_sub_group_broadcast", "ix", intel_shuffle},
+    {"intel_sub_group_reduce_*", "i", scan},
+    {"intel_sub_group_scan_*", "i", scan},
+    {"intel_sub_group_shuffle", "nx", intel_shuffle},
+    {"intel_sub_group_shuffle_down", "nnx", intel_shuffle},
+    {"intel_sub_group_shuffle_up", "nnx", intel_shuffle},
+    {"intel_sub_group_shuffle_xor", "nx", intel_shuffle},
 };
 
 }  // namespace
