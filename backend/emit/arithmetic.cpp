@@ -130,6 +130,20 @@ void emit_mul_high(Assembler& assembler, const mir::Instruction& instruction) {
 }
 
 // Without wide regions each move writes one register. It need not be masked: there, no qword goes through a phi.
+// Adding to the product's upper word in place saves a shift. Source: Mesa 24.3, lower_mul_dword_inst() in elk_fs.cpp.
+void emit_mul_word(Assembler& assembler, const mir::Instruction& instruction) {
+  const std::vector<Operand>& operands = instruction.operands;
+  emit_arithmetic(assembler, {.opcode = Opcode::Mul,
+                              .type = instruction.type,
+                              .results = instruction.results,
+                              .operands = {operands[0], operands[1]}});
+  const Operand upper = Operand::of(instruction.result(), Type::UD).as(Type::UW, 2);
+  Assembler::split(lanes_of(assembler, instruction), assembler.lane_limit(4), [&](Lanes lanes) {
+    assembler.add(isa::Opcode::Add, lanes, assembler.destination(upper, lanes), assembler.source(upper, lanes),
+                  assembler.source(operands[2], lanes));
+  });
+}
+
 void emit_pack(Assembler& assembler, const mir::Instruction& instruction) {
   const bool is_wide = assembler.platform.has_wide_regions;
   for (unsigned half = 0; half < 2; ++half) {

@@ -102,6 +102,7 @@ isa::Operand packed(unsigned first_register, isa::Type type, unsigned lanes);
 // arithmetic.cpp
 void emit_arithmetic(Assembler& assembler, const mir::Instruction& instruction);
 void emit_pack(Assembler& assembler, const mir::Instruction& instruction);
+void emit_mul_word(Assembler& assembler, const mir::Instruction& instruction);
 void emit_mul_high(Assembler& assembler, const mir::Instruction& instruction);
 
 // collectives.cpp

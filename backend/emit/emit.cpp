@@ -71,6 +71,7 @@ void emit_instruction(Assembler& assembler, const mir::Instruction& instruction)
     case Opcode::SimdWidth: return emit_number(assembler, instruction, assembler.function.simd_width);
     case Opcode::SpillBytes: return emit_number(assembler, instruction, assembler.function.spill_bytes);
     case Opcode::ScratchBytes: return emit_number(assembler, instruction, assembler.scratch_bytes);
+    case Opcode::MulWord: return emit_mul_word(assembler, instruction);
     case Opcode::MulHigh: return emit_mul_high(assembler, instruction);
     case Opcode::Shuffle: return emit_shuffle(assembler, instruction);
     case Opcode::Spread: return emit_spread(assembler, instruction);

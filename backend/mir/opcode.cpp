@@ -61,6 +61,7 @@ constexpr OpcodeInfo kOpcodes[kOpcodeCount] = {
     {Opcode::Quotient, "quotient", kEightLanes, Native::Math, Math::IntQuotient},
     {Opcode::Remainder, "remainder", kEightLanes, Native::Math, Math::IntRemainder},
     {Opcode::MulHigh, "mul_high", kEightLanes},
+    {Opcode::MulWord, "mul_word", kArithmetic | kEarlyWrite},
     {Opcode::Pack, "pack", kStrided | kEarlyWrite},
     {Opcode::Shuffle, "shuffle", kEarlyWrite | kAcrossLanes},
     {Opcode::Ballot, "ballot", kAcrossLanes},

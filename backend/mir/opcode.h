@@ -65,6 +65,7 @@ enum class Opcode : uint8_t {
   Quotient,
   Remainder,
   MulHigh,  // The top 32 bits of a product.
+  MulWord,  // (a, word b, word c): a * b + (c << 16)
   Pack,     // (low, high)
 
   Shuffle,  // (word or dword, lane): that lane's, modulo the SIMD width.

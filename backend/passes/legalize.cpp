@@ -118,10 +118,8 @@ class Legalizer {
     Operand a = mul.operands[0];
     Operand b = mul.operands[1];
     if (std::exchange(b.negate, false)) a = -a;
-    const Operand low = builder.emit(Opcode::Mul, Type::D, {a, b.as(Type::UW)});
     const Operand high = builder.emit(Opcode::Mul, Type::D, {a, b.as(Type::UW, 2)});
-    const Operand shifted = builder.emit(Opcode::Shl, Type::D, {high, Operand::number(16)});
-    builder.define(mul.result(), Opcode::Add, Type::D, {low, shifted});
+    builder.define(mul.result(), Opcode::MulWord, Type::D, {a, b.as(Type::UW), high.as(Type::UW)});
   }
 
   // The accumulator follows the result's place in its register, so the result starts one. Where the upper

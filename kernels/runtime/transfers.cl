@@ -1,16 +1,21 @@
 // Copies and fills of buffers, one element for each work-item. A place is an offset, a row pitch and a slice pitch,
 // counted in elements. src/runtime/transfers.cpp launches these.
 
+static uint in_row(uint3 place) { return place.x + (uint)get_global_id(0); }
+
 static uint element_at(uint3 place) {
-  return place.x + (uint)get_global_id(0) + (uint)get_global_id(1) * place.y + (uint)get_global_id(2) * place.z;
+  return in_row(place) + (uint)get_global_id(1) * place.y + (uint)get_global_id(2) * place.z;
 }
 
-#define TRANSFERS(bytes, Element)                                                                           \
-  kernel void copy_##bytes(global Element* target, uint3 to, global const Element* source, uint3 from) {    \
-    target[element_at(to)] = source[element_at(from)];                                                      \
-  }                                                                                                         \
-  kernel void fill_##bytes(global Element* target, uint3 to, Element value) {                               \
-    target[element_at(to)] = value;                                                                         \
+#define TRANSFERS(bytes, Element)                                                                            \
+  kernel void copy_##bytes(global Element* target, uint3 to, global const Element* source, uint3 from) {     \
+    target[element_at(to)] = source[element_at(from)];                                                       \
+  }                                                                                                          \
+  kernel void copy_row_##bytes(global Element* target, uint3 to, global const Element* source, uint3 from) { \
+    target[in_row(to)] = source[in_row(from)];                                                               \
+  }                                                                                                          \
+  kernel void fill_##bytes(global Element* target, uint3 to, Element value) {                                \
+    target[in_row(to)] = value;                                                                              \
   }
 
 TRANSFERS(4, uint)

@@ -64,7 +64,8 @@ std::unique_ptr<Command> launch_transfer(Queue& queue, const KernelCall& call, c
 std::unique_ptr<Command> make_copy(Queue& queue, Buffer& source, const Placement& from, Buffer& target,
                                    const Placement& to, const Extent& extent) {
   const size_t bytes = extent[0] * extent[1] * extent[2];
-  if (auto kernel = choose_kernel(queue, "copy_4", "copy_16", bytes,
+  const bool is_row = bytes == extent[0];
+  if (auto kernel = choose_kernel(queue, is_row ? "copy_row_4" : "copy_4", is_row ? "copy_row_16" : "copy_16", bytes,
                                   alignment_bits(source, from) | alignment_bits(target, to) | extent[0])) {
     set_place(*kernel, 0, target, to);
     set_place(*kernel, 2, source, from);
