@@ -8,7 +8,14 @@ from pathlib import Path
 # The first row whose prefix matches a file gives the layers that it may include, beside include/.
 ALLOWED: tuple[tuple[str, tuple[str, ...]], ...] = (
     ("include/", ()),
+    ("src/support/", ("src/support/",)),
+    ("src/gen/", ("src/gen/",)),
+    ("src/i915/", ("src/i915/", "src/support/")),
+    ("src/compile/", ("src/compile/", "src/support/")),
+    ("src/runtime/", ("src/runtime/", "src/compile/", "src/gen/", "src/i915/", "src/support/")),
     ("src/", ("src/",)),
+    ("tools/probe/", ("tools/probe/",)),
+    ("tools/", ("tools/", "src/", "sim/", "backend/isa/")),
     ("sim/", ("sim/", "backend/isa/")),
     ("backend/isa/", ("backend/isa/",)),
     ("backend/frontend/", ("backend/", "llvm/", "clang/")),

@@ -7,6 +7,7 @@
 
 #include "src/api/info.h"
 #include "src/runtime/memory.h"
+#include "src/runtime/queue.h"
 
 namespace cruller::api {
 
@@ -35,6 +36,10 @@ bool sharing_platform_info(cl_platform_info name, const InfoReply& reply);
 bool sharing_device_info(cl_device_info name, const InfoReply& reply);
 bool sharing_memory_info(const runtime::Memory& memory, cl_mem_info name, const InfoReply& reply);
 bool sharing_image_info(const runtime::Memory& image, cl_image_info name, const InfoReply& reply);
+
+// The checked list of an acquire or a release: of VA-API surfaces, or else of objects in dma-bufs.
+using SharedObjects = std::vector<runtime::Ref<runtime::Memory>>;
+SharedObjects shared_objects(const runtime::Queue& queue, cl_uint count, const cl_mem* handles, bool are_surfaces);
 
 // Null if these extensions have no such function.
 void* find_sharing_function(std::string_view name);

@@ -3,6 +3,7 @@
 #include <i915_drm.h>
 #include <sys/mman.h>
 #include <unistd.h>
+#include <xf86drm.h>
 
 #include <algorithm>
 #include <cerrno>
@@ -62,10 +63,7 @@ std::unique_ptr<BufferObject> BufferObject::import(Drm& drm, uint32_t handle, in
 }
 
 BufferObject::~BufferObject() {
-  if (handle_ != 0 && !is_inherited()) {
-    drm_gem_close close{.handle = handle_};
-    drm_.try_request(DRM_IOCTL_GEM_CLOSE, &close);
-  }
+  if (handle_ != 0 && !is_inherited()) drmCloseBufferHandle(drm_.descriptor(), handle_);
   // Before the unmap, after which another object may ask for the same address.
   if (address_ != 0) drm_.addresses().give_back(address_);
   if (data_ && !is_wrapped_) munmap(data_, size_);

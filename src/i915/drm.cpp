@@ -120,6 +120,12 @@ bool Drm::is_device_of(int descriptor) const {
   return is_same;
 }
 
+std::optional<uint32_t> Drm::handle_of(int dma_buf) const {
+  uint32_t handle = 0;
+  if (drmPrimeFDToHandle(file_.get(), dma_buf, &handle) != 0) return std::nullopt;
+  return handle;
+}
+
 bool Drm::swizzles_tiles() const {
   // Nothing swizzles from Gen8 on (i915, detect_bit_6_swizzle()). Before, the kernel tells only of a tiled object.
   if (model_.platform->isa >= hw::Isa::Gen8) return false;
@@ -128,8 +134,7 @@ bool Drm::swizzles_tiles() const {
     request(DRM_IOCTL_I915_GEM_CREATE, &create, "GEM_CREATE");
     drm_i915_gem_set_tiling tiling{.handle = create.handle, .tiling_mode = I915_TILING_Y, .stride = 128};
     const int error = try_request(DRM_IOCTL_I915_GEM_SET_TILING, &tiling);
-    drm_gem_close close{.handle = create.handle};
-    try_request(DRM_IOCTL_GEM_CLOSE, &close);
+    drmCloseBufferHandle(file_.get(), create.handle);
     if (error != 0) throw std::system_error(error, std::generic_category(), "GEM_SET_TILING");
     swizzle_mode_ = static_cast<int>(tiling.swizzle_mode);
   }

@@ -42,6 +42,9 @@ class Drm {
   // Whether another descriptor is of one of this GPU's nodes.
   bool is_device_of(int descriptor) const;
 
+  // The same handle each time, until it is closed. Nothing if the descriptor is not a dma-buf.
+  std::optional<uint32_t> handle_of(int dma_buf) const;
+
   // Whether the GPU flips bit 6 of tiled addresses, which depends on the machine's memory. Throws std::system_error.
   bool swizzles_tiles() const;
 

@@ -51,7 +51,6 @@ class Allocation {
 
  private:
   friend class MemoryPool;
-  struct Slab;
   void clear(size_t from) const;
 
   MemoryPool* pool_ = nullptr;

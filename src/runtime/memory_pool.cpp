@@ -1,7 +1,5 @@
 #include "src/runtime/memory_pool.h"
 
-#include <drm.h>
-
 #include <algorithm>
 #include <bit>
 #include <cstring>
@@ -154,11 +152,11 @@ std::optional<Allocation> MemoryPool::wrap(std::byte* memory, size_t bytes) {
 Allocation MemoryPool::import(int dma_buf, size_t offset, size_t bytes, cl_int code) {
   Allocation allocation;  // Declared first, so that it is given back with the lock released.
   const std::lock_guard lock(mutex_);
-  drm_prime_handle prime{.fd = dma_buf};
-  require(drm_.try_request(DRM_IOCTL_PRIME_FD_TO_HANDLE, &prime) == 0, code, "descriptor {} is not a dma-buf", dma_buf);
-  auto found = imports_.find(prime.handle);
+  const std::optional<uint32_t> handle = drm_.handle_of(dma_buf);
+  require(handle.has_value(), code, "descriptor {} is not a dma-buf", dma_buf);
+  auto found = imports_.find(*handle);
   if (found == imports_.end()) {
-    found = imports_.emplace(prime.handle, Import{i915::BufferObject::import(drm_, prime.handle, dma_buf)}).first;
+    found = imports_.emplace(*handle, Import{i915::BufferObject::import(drm_, *handle, dma_buf)}).first;
   }
   ++found->second.users;
   i915::BufferObject& object = *found->second.object;
