@@ -4,7 +4,7 @@
 #include <clang/AST/Expr.h>
 #include <clang/Basic/Diagnostic.h>
 
-#include "abi/printf_format.h"
+#include "backend/frontend/printf_problems.h"
 
 namespace cruller::frontend {
 namespace {
@@ -39,26 +39,16 @@ void warn(const clang::ASTContext& ast, clang::SourceLocation location, const ll
 void check_call(const clang::ASTContext& ast, const clang::CallExpr& call) {
   const auto* literal = llvm::dyn_cast<clang::StringLiteral>(call.getArg(0)->IgnoreParenCasts());
   if (!literal || !literal->isOrdinary()) return;
-  const std::string_view format = literal->getString();
-
-  unsigned next = 1;
-  for (const abi::FormatPiece& piece : abi::parse_format(format)) {
-    const auto report = [&](const llvm::Twine& problem) {
-      const clang::SourceLocation location = literal->getLocationOfByte(
-          piece.text.data() - format.data(), ast.getSourceManager(), ast.getLangOpts(), ast.getTargetInfo());
-      warn(ast, location, "printf conversion '" + llvm::StringRef(piece.text) + "' " + problem);
-    };
-    if (!piece.problem.empty()) report("is malformed and prints as text: " + llvm::StringRef(piece.problem));
-    if (!piece.conversion) continue;
-    if (next == call.getNumArgs()) return report("has no argument, and prints as text");
-
-    const clang::Expr& argument = *call.getArg(next++);
-    const abi::Fit fit = abi::fit(*piece.conversion, describe(ast, argument.getType()));
-    if (fit == abi::Fit::Exact) continue;
-    const std::string type = argument.IgnoreImpCasts()->getType().getUnqualifiedType().getAsString();
-    report("does not match its argument of type '" + type + "', " +
-           (fit == abi::Fit::None ? "and prints as text" : "which is converted"));
+  std::vector<abi::PrintfArgument> arguments;
+  std::vector<std::string> type_names;
+  for (const clang::Expr* argument : llvm::drop_begin(call.arguments())) {
+    arguments.push_back(describe(ast, argument->getType()));
+    type_names.push_back(argument->IgnoreImpCasts()->getType().getUnqualifiedType().getAsString());
   }
+  find_printf_problems(literal->getString(), arguments, type_names, [&](size_t offset, const std::string& problem) {
+    warn(ast, literal->getLocationOfByte(offset, ast.getSourceManager(), ast.getLangOpts(), ast.getTargetInfo()),
+         problem);
+  });
 }
 
 }  // namespace
