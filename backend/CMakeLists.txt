@@ -1,5 +1,6 @@
 add_subdirectory(middle)
 cruller_component(isa isa cruller_hw)
+add_subdirectory(spirv)
 add_subdirectory(frontend)
 add_subdirectory(worker)
 cruller_component(mir mir cruller_isa)

@@ -180,6 +180,7 @@ constexpr cl_icd_dispatch kTable = make_table();
       {"clIcdGetPlatformIDsKHR", reinterpret_cast<void*>(clIcdGetPlatformIDsKHR)},
       {"clGetPlatformInfo", reinterpret_cast<void*>(clGetPlatformInfo)},
       {"clCreateCommandQueueWithPropertiesKHR", reinterpret_cast<void*>(clCreateCommandQueueWithProperties)},
+      {"clCreateProgramWithILKHR", reinterpret_cast<void*>(clCreateProgramWithIL)},
       {"clGetKernelSubGroupInfoKHR", reinterpret_cast<void*>(clGetKernelSubGroupInfo)},
       {"clGetKernelSuggestedLocalWorkSizeKHR", reinterpret_cast<void*>(clGetKernelSuggestedLocalWorkSizeKHR)},
   };

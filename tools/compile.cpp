@@ -10,6 +10,7 @@
 #include "src/compile/client.h"
 #include "src/compile/compiler.h"
 #include "src/compile/requests.h"
+#include "src/compile/spirv.h"
 #include "tools/commands.h"
 #include "tools/inputs.h"
 
@@ -55,6 +56,13 @@ class Build {
 
  private:
   abi::Source source_of(const std::string& path, const std::string& bytes) const {
+    if (compile::has_spirv_magic(bytes)) {
+      return {{path, compile::SpirvModule(bytes).bytes()},
+              {},
+              options_.clang_arguments,
+              options_.unit,
+              abi::Language::Spirv};
+    }
     abi::Source source{{path, compile::join_source({&bytes, 1})}, {}, {}, options_.unit};
     if (const fs::path folder = fs::path(path).parent_path(); !folder.empty()) source.clang_arguments = {"-I", folder};
     source.clang_arguments.insert(source.clang_arguments.end(), options_.clang_arguments.begin(),

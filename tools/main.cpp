@@ -46,7 +46,7 @@ CLI::App& add_simulate(CLI::App& app, SimulateArguments& arguments) {
 
 CLI::App& add_compile(CLI::App& app, CompileArguments& arguments) {
   CLI::App& command = *app.add_subcommand("compile", "Compile and link OpenCL C, and describe each kernel's code");
-  command.add_option("FILE", arguments.files, "Sources or program binaries")->type_name("")->required();
+  command.add_option("FILE", arguments.files, "Sources, SPIR-V modules or program binaries")->type_name("")->required();
   add_gpu_option(command, arguments.gpu);
   command.add_option("--options", arguments.options, "Build options, as for clBuildProgram");
   command.add_option("-o,--output", arguments.output, "Write a binary for clCreateProgramWithBinary")

@@ -3,8 +3,9 @@ set(clang_archives CodeGen Frontend Options Driver Parse Sema Serialization APIN
     ASTMatchers AST Edit Lex Support Basic)
 list(TRANSFORM clang_archives REPLACE ".+" "${LLVM_LIBRARY_DIR}/libclang\\0.a")
 
-cruller_component(frontend . cruller_abi cruller_isel cruller_passes ${clang_archives} LLVMBitReader LLVMBitWriter LLVMCoverage
-                  LLVMFrontendDriver LLVMFrontendHLSL LLVMFrontendOpenMP LLVMLinker LLVMOption LLVMPlugins LLVMWindowsDriver)
+cruller_component(frontend . cruller_abi cruller_isel cruller_passes cruller_spirv ${clang_archives} LLVMBitReader
+                  LLVMBitWriter LLVMCoverage LLVMFrontendDriver LLVMFrontendHLSL LLVMFrontendOpenMP LLVMLinker
+                  LLVMOption LLVMPlugins LLVMWindowsDriver)
 
 # Clang's base header goes into the compiler, so that an installed Cruller needs no LLVM.
 set(base_header ${LLVM_LIBRARY_DIR}/clang/${LLVM_VERSION_MAJOR}/include/opencl-c-base.h)

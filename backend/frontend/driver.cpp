@@ -10,6 +10,7 @@
 #include "abi/compile_error.h"
 #include "abi/limits.h"
 #include "backend/frontend/generate.h"
+#include "backend/frontend/import_spirv.h"
 #include "backend/frontend/link.h"
 #include "backend/frontend/translate.h"
 #include "hw/platform.h"
@@ -51,7 +52,9 @@ void build(const abi::Request& request, abi::Response& response) {
     check_size(source->file);
     std::ranges::for_each(source->headers, check_size);
     const bool is_whole_program = request.kind == abi::ProgramKind::Executable && modules.empty();
-    std::unique_ptr<llvm::Module> module = translate(context, *source, *platform, is_whole_program, response);
+    std::unique_ptr<llvm::Module> module = source->language == abi::Language::Spirv
+                                               ? import_spirv(context, *source, *platform, response.log)
+                                               : translate(context, *source, *platform, is_whole_program, response);
     if (!module) return;
     const bool is_kept = request.kind != abi::ProgramKind::Executable;
     program.units.push_back({source->file.name, is_kept ? write_bitcode(*module) : "", source->options});

@@ -14,6 +14,7 @@
 #include <llvm/Linker/Linker.h>
 
 #include "abi/compile_error.h"
+#include "backend/frontend/handle_types.h"
 #include "backend/middle/address_spaces.h"
 
 namespace cruller::frontend {
@@ -83,8 +84,9 @@ Symbols collect_symbols(const std::vector<NamedModule>& units) {
 }
 
 std::unique_ptr<llvm::Module> merge(std::vector<NamedModule>& units) {
+  if (units.size() == 1) return std::move(units[0].module);
+  for (const NamedModule& unit : units) use_pointers_for_handles(*unit.module);
   std::unique_ptr<llvm::Module> program = std::move(units[0].module);
-  if (units.size() == 1) return program;
 
   std::string diagnostics;
   program->getContext().setDiagnosticHandlerCallBack(
@@ -102,6 +104,19 @@ std::unique_ptr<llvm::Module> merge(std::vector<NamedModule>& units) {
   }
   program->getContext().setDiagnosticHandlerCallBack(nullptr);
   return program;
+}
+
+// A kernel from SPIR-V may have no twin, and SPIR-V may call any kernel by its own name.
+void connect_kernel_calls(llvm::Module& module) {
+  for (llvm::Function& kernel : llvm::make_filter_range(module, is_kernel)) {
+    llvm::Function* twin = module.getFunction((kKernelBodyPrefix + kernel.getName()).str());
+    if (twin && twin->isDeclaration() && twin->getFunctionType() == kernel.getFunctionType()) {
+      twin->replaceAllUsesWith(&kernel);
+    }
+    for (llvm::User* user : kernel.users()) {
+      if (auto* call = llvm::dyn_cast<llvm::CallInst>(user)) call->setCallingConv(kernel.getCallingConv());
+    }
+  }
 }
 
 // Program-scope variables stay, used or not: they count towards the program's reported size.
@@ -192,6 +207,7 @@ void check_definitions(const std::vector<NamedModule>& units) { collect_symbols(
 std::unique_ptr<llvm::Module> link_executable(std::vector<NamedModule> units) {
   const Symbols symbols = collect_symbols(units);
   std::unique_ptr<llvm::Module> module = merge(units);
+  connect_kernel_calls(*module);
   drop_unreachable(*module);
   check_uses(*module, symbols);
   for (llvm::GlobalValue& value : module->global_values()) {

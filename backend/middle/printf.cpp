@@ -115,6 +115,8 @@ void expand(llvm::CallInst& call, const Record& record, uint32_t index, llvm::Fu
 
 }  // namespace
 
+abi::PrintfCall describe_printf(const llvm::CallInst& call) { return lay_out(call).call; }
+
 std::vector<abi::PrintfCall> expand_printf(llvm::Module& module) {
   llvm::Function* printf = module.getFunction("printf");
   if (!printf || !printf->isDeclaration()) return {};

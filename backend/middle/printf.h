@@ -5,8 +5,9 @@
 #include "abi/printf.h"
 
 namespace llvm {
+class CallInst;
 class Module;
-}
+}  // namespace llvm
 
 namespace cruller::middle {
 
@@ -17,5 +18,8 @@ inline constexpr const char* kPrintfBufferFunction = "cruller.printf_buffer";
 // and returns the table by which the host reads them. Run it before making a middle::Program, so
 // that no optimisation sees a printf, and literals take no room in the program's data.
 std::vector<abi::PrintfCall> expand_printf(llvm::Module& module);
+
+// The row that a call with a format would have in that table.
+abi::PrintfCall describe_printf(const llvm::CallInst& call);
 
 }  // namespace cruller::middle

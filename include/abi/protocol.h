@@ -25,11 +25,14 @@ struct SourceFile {
   bool operator==(const SourceFile&) const = default;
 };
 
+enum class Language : uint8_t { OpenClC, Spirv };
+
 struct Source {
   SourceFile file;
   std::vector<SourceFile> headers;           // Embedded ones. The first of a name counts.
   std::vector<std::string> clang_arguments;  // The build options, as `clang -cc1` takes them.
   UnitOptions options;
+  Language language = Language::OpenClC;
 
   bool operator==(const Source&) const = default;
 };

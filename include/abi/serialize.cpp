@@ -52,7 +52,7 @@ auto members(Is<Unit> auto& x) { return std::tie(x.name, x.bitcode, x.options); 
 auto members(Is<Program> auto& x) { return std::tie(x.kind, x.units, x.gpu, x.executable); }
 auto members(Is<StoredProgram> auto& x) { return std::tie(x.kind, x.units, x.gpu, x.compiler_id, x.executable); }
 auto members(Is<SourceFile> auto& x) { return std::tie(x.name, x.text); }
-auto members(Is<Source> auto& x) { return std::tie(x.file, x.headers, x.clang_arguments, x.options); }
+auto members(Is<Source> auto& x) { return std::tie(x.file, x.headers, x.clang_arguments, x.options, x.language); }
 auto members(Is<CodeOptions> auto& x) { return std::tie(x.all_stateless, x.simd_width, x.force_spills, x.verify); }
 auto members(Is<Request> auto& x) {
   return std::tie(x.compiler_id, x.kind, x.source, x.units, x.gpu, x.code, x.listing);

@@ -10,6 +10,7 @@
 #include "src/api/call.h"
 #include "src/api/identity.h"
 #include "src/api/image_info.h"
+#include "src/compile/spirv.h"
 #include "src/gen/gpu.h"
 #include "src/i915/drm.h"
 #include "src/runtime/gpu_clock.h"
@@ -155,10 +156,25 @@ std::optional<std::string_view> text_answer(const Device& device, cl_device_info
     case CL_DEVICE_OPENCL_C_VERSION: return "OpenCL C 1.2 ";
     // The driver has never been submitted for conformance.
     case CL_DEVICE_LATEST_CONFORMANCE_VERSION_PASSED: return "v0000-01-01-00";
-    case CL_DEVICE_BUILT_IN_KERNELS:
-    case CL_DEVICE_IL_VERSION: return "";
+    case CL_DEVICE_BUILT_IN_KERNELS: return "";
     default: return std::nullopt;
   }
+}
+
+std::vector<cl_name_version> il_versions() {
+  std::vector<cl_name_version> versions;
+  for (cl_uint minor = 0; minor <= compile::kSpirvMinorVersion; ++minor) {
+    versions.push_back({CL_MAKE_VERSION(1, minor, 0), "SPIR-V"});
+  }
+  return versions;
+}
+
+std::string il_names() {
+  std::string names;
+  for (const cl_name_version& il : il_versions()) {
+    names += fmt::format("{}{}_1.{}", names.empty() ? "" : " ", il.name, CL_VERSION_MINOR(il.version));
+  }
+  return names;
 }
 
 void reply_with_other(const Device& device, cl_device_info name, const InfoReply& reply) {
@@ -177,9 +193,10 @@ void reply_with_other(const Device& device, cl_device_info name, const InfoReply
     case CL_DEVICE_OPENCL_C_FEATURES: return reply_with_versions(reply, abi::language_features(device.family()));
     case CL_DEVICE_OPENCL_C_ALL_VERSIONS: return reply.array(kLanguageVersions);
     case CL_DEVICE_OPENCL_C_NUMERIC_VERSION_KHR: return reply.value<cl_version>(CL_MAKE_VERSION(1, 2, 0));
+    case CL_DEVICE_IL_VERSION: return reply.text(il_names());
+    case CL_DEVICE_ILS_WITH_VERSION: return reply.array(il_versions());
     case CL_DEVICE_PARTITION_PROPERTIES: return reply.value<cl_device_partition_property>(0);
     case CL_DEVICE_PARTITION_TYPE:
-    case CL_DEVICE_ILS_WITH_VERSION:
     case CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION: return reply.bytes(nullptr, 0);
     case CL_DEVICE_INTEGER_DOT_PRODUCT_CAPABILITIES_KHR:
       return reply.value<cl_bitfield>(CL_DEVICE_INTEGER_DOT_PRODUCT_INPUT_4x8BIT_KHR |

@@ -92,10 +92,15 @@ cl_program clCreateProgramWithBinary(cl_context handle, cl_uint count, const cl_
   });
 }
 
-cl_program clCreateProgramWithIL(cl_context context, const void*, size_t, cl_int* error) {
-  return api_create(error, [&]() -> cl_program {
-    lookup<Context>(context);
-    fail(CL_INVALID_OPERATION, "the device takes no intermediate language");
+cl_program clCreateProgramWithIL(cl_context handle, const void* il, size_t length, cl_int* error) {
+  return api_create(error, [&] {
+    Context& context = lookup<Context>(handle);
+    require(il && length != 0, CL_INVALID_VALUE, "there is no module");
+    try {
+      return publish(make_ref<Program>(context, compile::SpirvModule({static_cast<const char*>(il), length})));
+    } catch (const compile::SpirvError& problem) {
+      fail(CL_INVALID_VALUE, "{}", problem.what());
+    }
   });
 }
 
@@ -130,8 +135,9 @@ cl_int clCompileProgram(cl_program handle, cl_uint device_count, const cl_device
     const Ref program = lookup<Program>(handle);
     check_devices(program->context(), device_count, devices);
     check_notify(notify, user_data);
-    const bool succeeded =
-        program->compile(text_or_empty(options), checked_headers(header_count, headers, header_names));
+    std::vector<abi::SourceFile> files;
+    if (!program->il()) files = checked_headers(header_count, headers, header_names);
+    const bool succeeded = program->compile(text_or_empty(options), std::move(files));
     if (notify) notify(handle, user_data);
     require(succeeded, CL_COMPILE_PROGRAM_FAILURE, "see the build log");
   });
@@ -162,11 +168,8 @@ cl_int clSetProgramReleaseCallback(cl_program program, Notify, void*) {
   });
 }
 
-cl_int clSetProgramSpecializationConstant(cl_program program, cl_uint, size_t, const void*) {
-  return api_call([&] {
-    lookup<Program>(program);
-    fail(CL_INVALID_OPERATION, "the device takes no intermediate language");
-  });
+cl_int clSetProgramSpecializationConstant(cl_program program, cl_uint spec_id, size_t size, const void* value) {
+  return api_call([&] { lookup<Program>(program).specialize(spec_id, size, value); });
 }
 
 // The compiler's process leaves by itself when it is idle.

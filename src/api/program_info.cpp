@@ -62,7 +62,7 @@ cl_int clGetProgramInfo(cl_program handle, cl_program_info name, size_t capacity
       case CL_PROGRAM_NUM_DEVICES: return reply.value<cl_uint>(1);
       case CL_PROGRAM_DEVICES: return reply.value<cl_device_id>(program.context().device().handle());
       case CL_PROGRAM_SOURCE: return reply.text(source_text(program));
-      case CL_PROGRAM_IL: return reply.bytes("", 0);
+      case CL_PROGRAM_IL: return reply.array(program.il() ? std::string_view(program.il()->bytes()) : "");
       case CL_PROGRAM_BINARY_SIZES: return reply.value<size_t>(binary_of(program).size());
       case CL_PROGRAM_BINARIES: return copy_binary(program, reply);
       case CL_PROGRAM_NUM_KERNELS: return reply.value<size_t>(checked_executable(program)->kernels().size());

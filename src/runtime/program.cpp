@@ -1,5 +1,7 @@
 #include "src/runtime/program.h"
 
+#include <cstring>
+
 #include "abi/protocol.h"
 #include "src/compile/compiler.h"
 #include "src/compile/requests.h"
@@ -15,17 +17,6 @@ abi::Request request_for(const Context& context, abi::ProgramKind kind) {
   return {.kind = kind,
           .gpu = std::string(context.device().family().short_name),
           .code = compile::configured_code_options()};
-}
-
-abi::Response translate(const Program& program, abi::ProgramKind kind, const std::string& option_text,
-                        std::vector<abi::SourceFile> headers) {
-  compile::BuildOptions options = compile::parse_options(option_text, compile::Stage::Compile);
-  abi::Request request = request_for(program.context(), kind);
-  request.source = abi::Source{{"<source>", compile::join_source(program.source())},
-                               std::move(headers),
-                               std::move(options.clang_arguments),
-                               options.unit};
-  return compile::run(request);
 }
 
 // Machine code from another build of Cruller, or for another GPU, is made again from the portable IR.
@@ -52,17 +43,47 @@ Program::State Program::state() const {
   return state_;
 }
 
+void Program::specialize(uint32_t spec_id, size_t size, const void* value) {
+  require(il_.has_value(), CL_INVALID_PROGRAM, "the program was not made from SPIR-V");
+  const std::optional<size_t> expected = il_->constant_size(spec_id);
+  require(expected.has_value(), CL_INVALID_SPEC_ID, "the module has no specialisation constant {}", spec_id);
+  require(value && size == expected, CL_INVALID_VALUE, "constant {} takes a value of {} bytes", spec_id, *expected);
+  uint64_t bits = 0;
+  std::memcpy(&bits, value, size);
+  const std::lock_guard lock(mutex_);
+  specializations_[spec_id] = bits;
+}
+
+abi::Response Program::translate(abi::ProgramKind kind, const std::string& options,
+                                 std::vector<abi::SourceFile> headers) const {
+  compile::BuildOptions parsed = compile::parse_options(options, compile::Stage::Compile);
+  abi::Request request = request_for(*context_, kind);
+  abi::Source& source = request.source.emplace();
+  source.clang_arguments = std::move(parsed.clang_arguments);
+  source.options = parsed.unit;
+  if (il_) {
+    const std::lock_guard lock(mutex_);
+    source.file = {"<SPIR-V>", il_->specialized(specializations_)};
+    source.language = abi::Language::Spirv;
+  } else {
+    source.file = {"<source>", compile::join_source(source_)};
+    source.headers = std::move(headers);
+  }
+  return compile::run(request);
+}
+
 bool Program::build(const std::string& options) {
-  require(binary_ || !source_.empty(), CL_INVALID_OPERATION, "a program that clLinkProgram made cannot be built");
+  require(binary_ || il_ || !source_.empty(), CL_INVALID_OPERATION,
+          "a program that clLinkProgram made cannot be built");
   return run_job(options, CL_INVALID_BUILD_OPTIONS, [&] {
-    return binary_ ? load(*context_, *binary_, options) : translate(*this, abi::ProgramKind::Executable, options, {});
+    return binary_ ? load(*context_, *binary_, options) : translate(abi::ProgramKind::Executable, options, {});
   });
 }
 
 bool Program::compile(const std::string& options, std::vector<abi::SourceFile> headers) {
-  require(!source_.empty(), CL_INVALID_OPERATION, "the program has no source");
+  require(il_ || !source_.empty(), CL_INVALID_OPERATION, "the program has no source or IL");
   return run_job(options, CL_INVALID_COMPILER_OPTIONS,
-                 [&] { return translate(*this, abi::ProgramKind::Object, options, std::move(headers)); });
+                 [&] { return translate(abi::ProgramKind::Object, options, std::move(headers)); });
 }
 
 bool Program::link(const std::string& options, std::span<const Product> inputs) {

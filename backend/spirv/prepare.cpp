@@ -1,0 +1,342 @@
+#include "backend/spirv/prepare.h"
+
+#include <algorithm>
+#include <bit>
+#include <span>
+#include <unordered_map>
+#include <unordered_set>
+
+#include "abi/compile_error.h"
+#include "backend/spirv/constants.h"
+
+namespace cruller::spirv {
+namespace {
+
+using Instructions = std::vector<Instruction>;
+
+constexpr uint32_t kTranslatorVersion = 0x10400;  // 1.4, the last that it reads.
+
+bool is_any_of(uint32_t value, std::initializer_list<uint32_t> list) { return std::ranges::count(list, value) != 0; }
+
+std::string text_of(std::span<const uint32_t> words) { return reinterpret_cast<const char*>(words.data()); }
+
+// The others are hints that nothing here would use.
+bool matters(uint32_t decoration) {
+  return is_any_of(decoration,
+                   {spv::DecorationAlignment, spv::DecorationBuiltIn, spv::DecorationConstant, spv::DecorationCPacked,
+                    spv::DecorationFPFastMathMode, spv::DecorationFPRoundingMode, spv::DecorationFuncParamAttr,
+                    spv::DecorationLinkageAttributes, spv::DecorationNoSignedWrap, spv::DecorationNoUnsignedWrap,
+                    spv::DecorationSaturatedConversion, spv::DecorationVolatile});
+}
+
+bool is_pointer(const Instruction& type) { return type.opcode == spv::OpTypePointer; }
+
+Instruction without_nontemporal(Instruction access, size_t mask_index) {
+  if (mask_index < access.operands.size()) access.operands[mask_index] &= ~spv::ImageOperandsNontemporalMask;
+  return access;
+}
+
+class Preparer {
+ public:
+  explicit Preparer(Module& module) : module_(module) {}
+
+  DeferredByName run() {
+    for (Instruction& instruction : module_.instructions) study(instruction);
+    for (const Instruction& instruction : module_.instructions) {
+      advance_section(instruction.opcode);
+      if (!is_dropped(instruction)) rewrite(instruction);
+    }
+    module_.version = std::min(module_.version, kTranslatorVersion);
+    module_.instructions.clear();
+    for (Instructions* section : {&preamble_, &globals_, &declarations_, &functions_}) {
+      std::ranges::move(*section, std::back_inserter(module_.instructions));
+    }
+    return std::move(deferred_);
+  }
+
+ private:
+  void study(Instruction& instruction) {
+    constants_.fold(instruction);
+    if (instruction.result) definitions_[instruction.result] = &instruction;
+    const Words& operands = instruction.operands;
+    if (is_any_of(instruction.opcode, {spv::OpDecorate, spv::OpDecorateId}) &&
+        is_any_of(operands[1], {spv::DecorationAlignment, spv::DecorationAlignmentId})) {
+      aligned_.insert(operands[0]);
+    }
+    if (const uint32_t alignment = natural_alignment(instruction)) alignments_[instruction.result] = alignment;
+  }
+
+  uint32_t natural_alignment(const Instruction& type) {
+    const Words& operands = type.operands;
+    switch (type.opcode) {
+      case spv::OpTypeInt:
+      case spv::OpTypeFloat: return operands[0] / 8;
+      case spv::OpTypePointer: return sizeof(uint64_t);
+      case spv::OpTypeVector: return alignments_[operands[0]] * std::bit_ceil(std::min(operands[1], 16U));
+      case spv::OpTypeArray: return alignments_[operands[0]];
+      case spv::OpTypeStruct: {
+        uint32_t largest = 0;
+        for (const Id member : operands) largest = std::max(largest, alignments_[member]);
+        return largest;
+      }
+      default: return 0;
+    }
+  }
+
+  const Instruction& definition(Id id) const {
+    const auto found = definitions_.find(id);
+    if (found == definitions_.end()) throw abi::CompileError("the SPIR-V module uses something else as a value");
+    return *found->second;
+  }
+
+  const Instruction& type_of(Id value) const { return definition(definition(value).type); }
+
+  Id pointee_of(Id pointer) const {
+    const Instruction& type = type_of(pointer);
+    if (!is_pointer(type)) throw abi::CompileError("the SPIR-V module uses a value as a pointer");
+    return type.operands[1];
+  }
+
+  void advance_section(spv::Op opcode) {
+    const bool is_type = (opcode >= spv::OpTypeVoid && opcode <= spv::OpTypeForwardPointer);
+    if (is_type && out_ == &preamble_) out_ = &globals_;
+    if (opcode == spv::OpFunction) out_ = &functions_;
+  }
+
+  bool is_debug_set(const Instruction& import) const {
+    if (import.opcode != spv::OpExtInstImport) return false;
+    const std::string name = text_of(import.operands);
+    return name.starts_with("NonSemantic.") || name.find("Debug") != std::string::npos;
+  }
+
+  bool is_dropped(const Instruction& instruction) const {
+    const Words& operands = instruction.operands;
+    switch (instruction.opcode) {
+      case spv::OpAssumeTrueKHR:
+      case spv::OpExtension:  // What an extension adds comes with a capability, and those have been checked.
+      case spv::OpNop:
+      case spv::OpLine:
+      case spv::OpNoLine:
+      case spv::OpSource:
+      case spv::OpSourceContinued:
+      case spv::OpSourceExtension:
+      case spv::OpModuleProcessed:
+      case spv::OpMemberName:
+      case spv::OpDecorateString:
+      case spv::OpMemberDecorateString: return true;
+      case spv::OpExtInstImport: return is_debug_set(instruction);
+      case spv::OpExtInst: return is_debug_set(definition(operands[0]));
+      case spv::OpDecorate: return !matters(operands[1]);
+      case spv::OpDecorateId: return operands[1] != spv::DecorationAlignmentId;
+      // Kernel argument queries use these names. The translator would take any other for a symbol, and merge equals.
+      case spv::OpName:
+        return !is_any_of(definition(operands[0]).opcode,
+                          {spv::OpFunctionParameter, spv::OpTypeStruct, spv::OpTypeOpaque});
+      default: return false;
+    }
+  }
+
+  void rewrite(const Instruction& instruction) {
+    const auto& [opcode, type, result, operands] = instruction;
+    if (opcode != spv::OpVariable) flush_initializers();
+    switch (opcode) {
+      case spv::OpExecutionModeId: return out_->push_back(with_literals(operands));
+      case spv::OpDecorateId: return align(operands[0], number(operands[2]));
+      case spv::OpDecorate:
+        if (operands[1] != spv::DecorationAlignment) break;
+        return align(operands[0], operands[2]);
+      case spv::OpFunctionParameter: align_local_pointer(instruction); break;
+      case spv::OpConstantComposite: return out_->push_back(composite_as(instruction, type, result));
+      case spv::OpSpecConstantOp:
+        if (is_any_of(operands[0], {spv::OpPtrAccessChain, spv::OpInBoundsPtrAccessChain})) check_chain(instruction);
+        break;
+      case spv::OpVariable:
+        if (operands.size() < 2) break;
+        if (out_ != &functions_) {
+          return out_->push_back({opcode, type, result, {operands[0], constant_as(operands[1], pointee_of(result))}});
+        }
+        // The translator would make one variable for all the work-items.
+        initializers_.push_back({spv::OpStore, 0, 0, {result, operands[1]}});
+        return out_->push_back({opcode, type, result, {operands[0]}});
+      case spv::OpImage: return defer({spv::OpCopyObject, type, result, {image_of(operands[0])}}, 1);
+      case spv::OpExpectKHR: return defer({spv::OpCopyObject, type, result, {operands[0]}}, 1);
+      case spv::OpImageRead:
+      case spv::OpImageSampleExplicitLod: return out_->push_back(without_nontemporal(instruction, 2));
+      case spv::OpImageWrite: return out_->push_back(without_nontemporal(instruction, 3));
+
+      case spv::OpBitcast:
+        if (is_pointer(definition(type)) == is_pointer(type_of(operands[0]))) break;
+        return defer(instruction, 1);
+      case spv::OpSizeOf: return defer(instruction, 1, pointee_of(operands[0]));
+      case spv::OpPtrDiff:
+      case spv::OpCopyMemory: return defer(instruction, 2, pointee_of(operands[0]));
+      case spv::OpCopyMemorySized:
+      case spv::OpSDotAccSat:
+      case spv::OpUDotAccSat:
+      case spv::OpSUDotAccSat: return defer(instruction, 3);
+      case spv::OpSDot:
+      case spv::OpUDot:
+      case spv::OpSUDot: return defer(instruction, 2);
+      // The translator cannot reach into a vector that is a member.
+      case spv::OpCompositeExtract:
+        if (operands.size() <= 2) break;
+        return defer(instruction, 1);
+      case spv::OpCompositeInsert:
+        if (operands.size() <= 3) break;
+        return defer(instruction, 2);
+      case spv::OpVectorShuffle:
+        if (&type_of(operands[0]) == &type_of(operands[1])) break;
+        return defer(instruction, 2);
+      case spv::OpShiftLeftLogical:
+      case spv::OpShiftRightLogical:
+      case spv::OpShiftRightArithmetic:
+        if (&type_of(operands[0]) == &type_of(operands[1])) break;
+        [[fallthrough]];
+      case spv::OpBitCount:
+      case spv::OpCompositeConstruct:
+      case spv::OpCopyLogical:
+      case spv::OpCopyObject:
+      case spv::OpIAddCarry:
+      case spv::OpISubBorrow:
+      case spv::OpPtrEqual:
+      case spv::OpPtrNotEqual:
+      case spv::OpSMulExtended:
+      case spv::OpUMulExtended: return defer(instruction, operands.size());
+      default: break;
+    }
+    out_->push_back(instruction);
+  }
+
+  uint32_t number(Id constant) const { return constants_.value(constant); }
+
+  // Clang 22 writes a byte offset into an initializer as if it were an index, and only the type betrays it.
+  void check_chain(const Instruction& chain) const {
+    Id type = pointee_of(chain.operands[1]);
+    for (const Id index : std::span(chain.operands).subspan(3)) type = member_type(type, number(index));
+    if (type == pointee_of(chain.result)) return;
+    throw abi::CompileError("the address %" + std::to_string(chain.result) + " does not have the type that it states");
+  }
+
+  Id member_type(Id composite, size_t index) const {
+    const Instruction& layout = definition(composite);
+    const size_t field = layout.opcode == spv::OpTypeStruct ? index : 0;
+    if (field >= layout.operands.size()) throw abi::CompileError("the SPIR-V module uses a member that a type lacks");
+    return layout.operands[field];
+  }
+
+  // LLVM's SPIR-V back end guesses what each pointer in an initializer points to, and its guesses disagree.
+  Id constant_as(Id constant, Id type) {
+    const Instruction& original = definition(constant);
+    if (original.type == type) return constant;
+    if (is_pointer(definition(type))) return add(*out_, spv::OpSpecConstantOp, type, {spv::OpBitcast, constant});
+    if (original.opcode == spv::OpConstantNull) return add(*out_, spv::OpConstantNull, type);
+    if (original.opcode != spv::OpConstantComposite) return constant;
+    out_->push_back(composite_as(original, type, module_.bound++));
+    return out_->back().result;
+  }
+
+  Instruction composite_as(const Instruction& original, Id type, Id result) {
+    Words members = original.operands;
+    for (size_t i = 0; i < members.size(); ++i) members[i] = constant_as(members[i], member_type(type, i));
+    return {spv::OpConstantComposite, type, result, members};
+  }
+
+  Id image_of(Id sampled_image) const {
+    const Instruction& pair = definition(sampled_image);
+    if (pair.opcode != spv::OpSampledImage) throw abi::CompileError("OpImage must be given an OpSampledImage");
+    return pair.operands[0];
+  }
+
+  Instruction with_literals(Words mode) const {
+    if (mode[1] == spv::ExecutionModeLocalSizeId) mode[1] = spv::ExecutionModeLocalSize;
+    if (mode[1] == spv::ExecutionModeLocalSizeHintId) mode[1] = spv::ExecutionModeLocalSizeHint;
+    for (uint32_t& operand : std::span(mode).subspan(2)) operand = number(operand);
+    return {spv::OpExecutionMode, 0, 0, mode};
+  }
+
+  // LLVM's pointers have no type, so only this tells the driver how to place a kernel's local argument.
+  void align_local_pointer(const Instruction& parameter) {
+    const Instruction& type = definition(parameter.type);
+    if (!is_pointer(type) || type.operands[0] != spv::StorageClassWorkgroup) return;
+    if (!aligned_.contains(parameter.result)) align(parameter.result, alignments_[type.operands[1]]);
+  }
+
+  // The lowest bit is taken because Clang 22 writes 128 as -128.
+  void align(Id target, uint32_t alignment) {
+    if (alignment != 0) decorate(target, spv::DecorationAlignment, {alignment & -alignment});
+  }
+
+  void flush_initializers() {
+    std::ranges::move(initializers_, std::back_inserter(*out_));
+    initializers_.clear();
+  }
+
+  void decorate(Id target, spv::Decoration decoration, Words operands) {
+    operands.insert(operands.begin(), {target, static_cast<uint32_t>(decoration)});
+    preamble_.push_back({spv::OpDecorate, 0, 0, std::move(operands)});
+  }
+
+  Id add(Instructions& section, spv::Op opcode, Id type, Words operands = {}) {
+    section.push_back({opcode, type, module_.bound, std::move(operands)});
+    return module_.bound++;
+  }
+
+  Id void_type() {
+    if (!void_type_) void_type_ = add(globals_, spv::OpTypeVoid, 0);
+    return void_type_;
+  }
+
+  // The first `id_count` operands become arguments.
+  void defer(const Instruction& instruction, size_t id_count, Id pointee = 0) {
+    const auto literals = instruction.operands.begin() + static_cast<ptrdiff_t>(id_count);
+    Words arguments(instruction.operands.begin(), literals);
+    Words types = {instruction.type ? instruction.type : void_type()};
+    for (const Id argument : arguments) types.push_back(type_of(argument).result);
+    if (pointee) {
+      types.push_back(pointee);
+      arguments.push_back(add(globals_, spv::OpUndef, pointee));
+    }
+    const Deferred deferred{instruction.opcode, Words(literals, instruction.operands.end())};
+    Id& function = functions_by_use_[{deferred, types}];
+    if (!function) function = declare(deferred, types);
+    arguments.insert(arguments.begin(), function);
+    out_->push_back(
+        {spv::OpFunctionCall, types[0], instruction.result ? instruction.result : module_.bound++, arguments});
+  }
+
+  // `types` are those of the result and the parameters.
+  Id declare(const Deferred& deferred, const Words& types) {
+    const Id signature = add(globals_, spv::OpTypeFunction, 0, types);
+    const Id function = add(declarations_, spv::OpFunction, types[0], {spv::FunctionControlMaskNone, signature});
+    for (const Id type : std::span(types).subspan(1)) add(declarations_, spv::OpFunctionParameter, type);
+    declarations_.push_back({spv::OpFunctionEnd});
+
+    const std::string name = "cruller.deferred." + std::to_string(function);
+    Words linkage = to_words(name);
+    linkage.push_back(spv::LinkageTypeImport);
+    decorate(function, spv::DecorationLinkageAttributes, linkage);
+    deferred_.emplace(name, deferred);
+    return function;
+  }
+
+  Module& module_;
+  DeferredByName deferred_;
+
+  Constants constants_;
+  std::unordered_map<Id, const Instruction*> definitions_;
+  std::unordered_map<Id, uint32_t> alignments_;  // Of types.
+  std::unordered_set<Id> aligned_;               // What has an Alignment decoration.
+
+  // The new module, in this order. The preamble ends with the decorations.
+  Instructions preamble_, globals_, declarations_, functions_;
+  Instructions* out_ = &preamble_;
+  Instructions initializers_;  // Stores that wait for the last of a function's variables.
+  std::map<std::pair<Deferred, Words>, Id> functions_by_use_;
+  Id void_type_ = 0;
+};
+
+}  // namespace
+
+DeferredByName prepare(Module& module) { return Preparer(module).run(); }
+
+}  // namespace cruller::spirv
