@@ -4,16 +4,18 @@ if(NOT CMAKE_CXX_COMPILER_ID STREQUAL Clang OR CRULLER_SANITIZE)
 endif()
 
 set(parsers include/abi/binary include/abi/envelope include/abi/printf include/abi/printf_fields
-    include/abi/printf_format include/abi/protocol include/abi/serialize include/base/descriptor src/compile/options)
+    include/abi/printf_format include/abi/protocol include/abi/serialize include/base/descriptor src/compile/options
+    src/compile/spirv)
 list(TRANSFORM parsers REPLACE ".+" "${PROJECT_SOURCE_DIR}/\\0.cpp")
 add_library(fuzzed_parsers STATIC ${parsers} fuzz.cpp)
 target_include_directories(fuzzed_parsers PUBLIC ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR})
+target_link_libraries(fuzzed_parsers PUBLIC fmt::fmt)
 target_compile_options(fuzzed_parsers PUBLIC -O1 -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all)
 target_link_options(fuzzed_parsers PUBLIC -fsanitize=fuzzer,address,undefined)
 # The build's own entry for each of these files is enough for the linter.
 set_target_properties(fuzzed_parsers PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 
-foreach(name machine_code binary options printf_format printf_records protocol)
+foreach(name machine_code binary options printf_format printf_records protocol spirv)
   add_executable(fuzz_${name} ${name}.cpp)
   target_link_libraries(fuzz_${name} PRIVATE fuzzed_parsers)
   set_target_properties(fuzz_${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/utests)

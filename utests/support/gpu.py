@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import warnings
 from collections.abc import Sequence
 from typing import Any
@@ -9,7 +10,11 @@ from typing import Any
 import numpy as np
 import pyopencl as cl
 
+from support.spirv import produce
+
 Size = int | Sequence[int]
+# Names a compiler that first turns each source into SPIR-V.
+PRODUCER = os.environ.get("CRULLER_TEST_SPIRV")
 
 
 def as_tuple(size: Size | None) -> tuple[int, ...] | None:
@@ -25,10 +30,16 @@ class Gpu:
         self.queue = cl.CommandQueue(self.context)
         self.binaries: list[bytes] = []  # Of every program that Cruller has built here.
 
+    def create_program(self, source: str, options: str) -> cl.Program:
+        if not PRODUCER:
+            return cl.Program(self.context, source)
+        features = self.device.extensions.split() + [feature.name for feature in self.device.opencl_c_features]
+        return cl.Program(self.context, produce(PRODUCER, source, options, features))
+
     def build(self, source: str, options: str = "") -> cl.Program:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", cl.CompilerWarning)
-            program = cl.Program(self.context, source).build(options)
+            program = self.create_program(source, options).build(options)
         if self.device.platform.name == "Cruller":
             self.binaries += program.binaries
         return program

@@ -1,0 +1,5 @@
+cruller_pytest(spirv . GPU skl)
+foreach(gpu hsw icl)
+  cruller_pytest(spirv_refusals_${gpu} test_refusals.py GPU ${gpu})
+  cruller_pytest(spirv_${gpu} . FULL GPU ${gpu})
+endforeach()
