@@ -4,7 +4,6 @@
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/Bitcode/BitcodeReader.h>
 #include <llvm/Bitcode/BitcodeWriter.h>
-#include <llvm/Demangle/Demangle.h>
 #include <llvm/IR/Constants.h>
 #include <llvm/IR/DiagnosticInfo.h>
 #include <llvm/IR/DiagnosticPrinter.h>
@@ -16,12 +15,12 @@
 #include "abi/compile_error.h"
 #include "backend/frontend/handle_types.h"
 #include "backend/middle/address_spaces.h"
+#include "backend/middle/inlining.h"
 
 namespace cruller::frontend {
 namespace {
 
-// Clang gives each kernel a twin with this prefix, which is what other code calls.
-constexpr llvm::StringLiteral kKernelBodyPrefix = "__clang_ocl_kern_imp_";
+using middle::quoted_name;
 
 struct Symbol {
   llvm::SmallVector<llvm::StringRef, 1> defined_in;
@@ -44,11 +43,6 @@ class Problems {
  private:
   std::vector<std::string> lines_;
 };
-
-std::string quoted(llvm::StringRef name) {
-  name.consume_front(kKernelBodyPrefix);
-  return "'" + llvm::demangle(name) + "'";
-}
 
 bool is_kernel(const llvm::GlobalValue& value) {
   const auto* function = llvm::dyn_cast<llvm::Function>(&value);
@@ -77,7 +71,7 @@ Symbols collect_symbols(const std::vector<NamedModule>& units) {
   Problems problems;
   for (const auto& [name, symbol] : symbols) {
     if (symbol.defined_in.size() < 2) continue;
-    problems.add("duplicate symbol " + quoted(name) + ", defined in " + llvm::join(symbol.defined_in, " and in "));
+    problems.add("duplicate symbol " + quoted_name(name) + ", defined in " + llvm::join(symbol.defined_in, " and in "));
   }
   problems.throw_if_any();
   return symbols;
@@ -109,7 +103,7 @@ std::unique_ptr<llvm::Module> merge(std::vector<NamedModule>& units) {
 // A kernel from SPIR-V may have no twin, and SPIR-V may call any kernel by its own name.
 void connect_kernel_calls(llvm::Module& module) {
   for (llvm::Function& kernel : llvm::make_filter_range(module, is_kernel)) {
-    llvm::Function* twin = module.getFunction((kKernelBodyPrefix + kernel.getName()).str());
+    llvm::Function* twin = module.getFunction(std::string(middle::kKernelBodyPrefix) + kernel.getName().str());
     if (twin && twin->isDeclaration() && twin->getFunctionType() == kernel.getFunctionType()) {
       twin->replaceAllUsesWith(&kernel);
     }
@@ -175,10 +169,10 @@ void check_uses(const llvm::Module& module, const Symbols& symbols) {
     if (value.hasLocalLinkage() || found == symbols.end()) continue;
     const Symbol& symbol = found->second;
     if (value.isDeclaration() && !symbol.is_builtin) {
-      problems.add("undefined symbol " + quoted(value.getName()) + ", used in " +
+      problems.add("undefined symbol " + quoted_name(value.getName()) + ", used in " +
                    llvm::join(symbol.used_in, " and in "));
     } else if (!value.isDeclaration() && !symbol.used_in.empty() && !is_used_as_defined(value)) {
-      problems.add("conflicting types for " + quoted(value.getName()) + ", defined in " +
+      problems.add("conflicting types for " + quoted_name(value.getName()) + ", defined in " +
                    llvm::join(symbol.defined_in, "") + " and used in " + llvm::join(symbol.used_in, " and in "));
     }
   }

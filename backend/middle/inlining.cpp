@@ -14,14 +14,7 @@ namespace {
 
 using namespace llvm;
 
-// Clang moves a kernel's body into a function with this prefix.
-constexpr StringLiteral kKernelBodyPrefix = "__clang_ocl_kern_imp_";
-
-std::string quoted_name(const Value& function) {
-  StringRef name = function.getName();
-  name.consume_front(kKernelBodyPrefix);
-  return "'" + demangle(name) + "'";
-}
+std::string name_of(const Value& function) { return quoted_name(function.getName()); }
 
 Function* defined_callee(const Instruction& instruction) {
   const auto* site = dyn_cast<CallInst>(&instruction);
@@ -30,8 +23,8 @@ Function* defined_callee(const Instruction& instruction) {
   Function* callee = site->getCalledFunction();
   if (callee) return callee->isDeclaration() ? nullptr : callee;
   if (!isa<Function>(site->getCalledOperand())) throw abi::CompileError("calls through pointers are not supported");
-  throw abi::CompileError("the call of " + quoted_name(*site->getCalledOperand()) + " in " +
-                          quoted_name(*site->getFunction()) + " does not match the function's definition");
+  throw abi::CompileError("the call of " + name_of(*site->getCalledOperand()) + " in " + name_of(*site->getFunction()) +
+                          " does not match the function's definition");
 }
 
 void prepare_for_inlining(Function& function) {
@@ -41,6 +34,11 @@ void prepare_for_inlining(Function& function) {
 }
 
 }  // namespace
+
+std::string quoted_name(std::string_view symbol) {
+  if (symbol.starts_with(kKernelBodyPrefix)) symbol.remove_prefix(kKernelBodyPrefix.size());
+  return "'" + demangle(symbol) + "'";
+}
 
 std::vector<Function*> separate_kernels(Module& module) {
   std::vector<Function*> kernels;
@@ -78,8 +76,8 @@ std::vector<Function*> reachable_functions(Module& module, const std::vector<Fun
           prepare_for_inlining(*callee);
           enter(callee);
         } else if (!found->second) {
-          throw abi::CompileError("OpenCL C does not allow recursion, but " + quoted_name(*callee) + " calls itself" +
-                                  (callee == function ? "" : " through " + quoted_name(*function)));
+          throw abi::CompileError("OpenCL C does not allow recursion, but " + name_of(*callee) + " calls itself" +
+                                  (callee == function ? "" : " through " + name_of(*function)));
         }
       }
     }
@@ -104,13 +102,13 @@ void inline_calls(Function& function) {
     Function& callee = *site.getCalledFunction();
     size += callee.getInstructionCount();
     if (size > kMaxInlinedInstructions) {
-      throw abi::CompileError(quoted_name(function) + " is too large: with its calls inlined it exceeds the limit of " +
+      throw abi::CompileError(name_of(function) + " is too large: with its calls inlined it exceeds the limit of " +
                               std::to_string(kMaxInlinedInstructions) + " instructions");
     }
     InlineFunctionInfo info;
     const InlineResult result = InlineFunction(site, info);
     if (!result.isSuccess()) {
-      throw abi::CompileError("cannot inline " + quoted_name(callee) + ": " + result.getFailureReason());
+      throw abi::CompileError("cannot inline " + name_of(callee) + ": " + result.getFailureReason());
     }
     copy_if(info.InlinedCallSites, std::back_inserter(pending), [](CallBase* inner) { return defined_callee(*inner); });
     if (callee.use_empty()) callee.deleteBody();
@@ -121,7 +119,7 @@ void refuse_undefined_calls(const Function& function) {
   for (const Instruction& instruction : instructions(function)) {
     const auto* site = dyn_cast<CallInst>(&instruction);
     if (!site || site->getIntrinsicID() || called_intrinsic(*site) || is_printf_buffer(*site)) continue;
-    throw abi::CompileError("kernel " + quoted_name(function) + " calls " + quoted_name(*site->getCalledOperand()) +
+    throw abi::CompileError("kernel " + name_of(function) + " calls " + name_of(*site->getCalledOperand()) +
                             ", which is neither defined nor a built-in function of this device");
   }
 }

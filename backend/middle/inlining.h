@@ -2,6 +2,8 @@
 #pragma once
 
 #include <cstddef>
+#include <string>
+#include <string_view>
 #include <vector>
 
 namespace llvm {
@@ -12,6 +14,12 @@ class Module;
 namespace cruller::middle {
 
 inline constexpr size_t kMaxInlinedInstructions = 1'000'000;
+
+// Clang moves a kernel's body into a twin with this prefix, which is what other code calls.
+inline constexpr std::string_view kKernelBodyPrefix = "__clang_ocl_kern_imp_";
+
+// A symbol as its author wrote it, in quotes.
+std::string quoted_name(std::string_view symbol);
 
 // Returns the module's kernels, none of which is called any more: a caller gets a copy.
 std::vector<llvm::Function*> separate_kernels(llvm::Module& module);
