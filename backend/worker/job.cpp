@@ -55,7 +55,11 @@ void limit_stack() {
 }
 
 void limit_time() {
-  out_of_time = "the build took more than " + std::to_string(set_limit(RLIMIT_CPU, abi::kMaxCpuSeconds)) +
+  // At the hard limit the kernel sends SIGKILL, which leaves no time to say why. See setrlimit(2).
+  rlimit inherited{};
+  getrlimit(RLIMIT_CPU, &inherited);
+  const rlim_t seconds = std::clamp<rlim_t>(inherited.rlim_max - 1, 1, abi::kMaxCpuSeconds);
+  out_of_time = "the build took more than " + std::to_string(set_limit(RLIMIT_CPU, seconds)) +
                 " seconds of processor time, which is the limit";
   signal(SIGXCPU, [](int) { give_up(out_of_time); });
 }

@@ -51,6 +51,8 @@ class Server {
     sigaddset(&signals, SIGCHLD);
     sigprocmask(SIG_BLOCK, &signals, nullptr);
     exits_ = Descriptor(signalfd(-1, &signals, SFD_NONBLOCK));
+    // A job does not wait for its helpers. In a container, nobody else may reap them.
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
   }
 
   // Returns when the driver is gone or has long been silent. Jobs die with the server.

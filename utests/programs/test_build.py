@@ -108,14 +108,18 @@ def test_deep_nesting_builds(device):
     assert result(device, device.build(kernel("(" * 10_000 + "~" * 10_000 + "9" + ")" * 10_000))) == 9
 
 
+TENFOLD_MACROS = "#define A0\n" + "".join(f"#define A{n + 1}{f' A{n}' * 10}\n" for n in range(9))
+
+
 @pytest.mark.parametrize(
     "make_source, words",
     [
         (lambda: " " * (64 << 20) + ";", "larger than 64 MiB"),
         (lambda: kernel("(" * 20_000 + "1" + ")" * 20_000), "nesting level exceeded"),
         (lambda: kernel("~" * 2_000_000 + "1"), "nested too deeply"),
+        (lambda: kernel("A9", TENFOLD_MACROS), "more than 33554432 tokens"),
     ],
-    ids=["size", "brackets", "stack"],
+    ids=["size", "brackets", "stack", "tokens"],
 )
 def test_past_a_limit_the_log_names_it(device, make_source, words):
     assert words in failure_log(device, make_source())

@@ -29,6 +29,37 @@ def test_killing_the_compiler_costs_at_most_that_build(tmp_path, victim):
     run_application(code, tmp_path)
 
 
+def test_a_build_that_runs_out_of_time_says_so(tmp_path):
+    code = """
+        import resource
+        device = Device()
+        resource.prlimit(*children(os.getpid()), resource.RLIMIT_CPU, (2, 2))  # As `ulimit -t 2` would.
+        # Each comment is read again whenever its header is, and makes no token.
+        for depth in range(24):
+            Path(f"{depth}.h").write_text(f'#include "{depth + 1}.h"\\n' * 2)
+        Path("24.h").write_text("// " + "x" * 100_000)
+        assert "more than 1 seconds of processor time" in failure_log(device, '#include "0.h"')
+        assert result(device, device.build(kernel("2"))) == 2
+    """
+    run_application(code, tmp_path)
+
+
+def test_the_compiler_leaves_no_zombies_to_an_application_that_is_init(tmp_path):
+    code = """
+        import ctypes, time
+        PR_SET_CHILD_SUBREAPER = 36
+        assert ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, ctypes.c_ulong(1)) == 0
+        device = Device()
+        (server,) = children(os.getpid())
+        body = "*p = *p * *p + 1;" * 200
+        device.build("".join(f"kernel void k{i}(global volatile int *p) {{ {body} }}" for i in range(4)))
+        while children(server):
+            time.sleep(0.001)
+        assert children(os.getpid()) == [server]
+    """
+    run_application(code, tmp_path)
+
+
 def test_sigchld_may_be_ignored_and_sigpipe_fatal(tmp_path):
     code = """
         signal.signal(signal.SIGCHLD, signal.SIG_IGN)
