@@ -7,7 +7,7 @@ find_package(CLI11 REQUIRED)
 find_package(OpenCL REQUIRED)
 find_package(SPIRV-Headers REQUIRED)
 find_package(SPIRV-Tools REQUIRED)
-pkg_check_modules(libdrm REQUIRED IMPORTED_TARGET libdrm)
+pkg_check_modules(libdrm REQUIRED IMPORTED_TARGET libdrm>=2.4.108)
 pkg_check_modules(libva REQUIRED libva)  # Its headers only: the library is opened at run time.
 pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
 add_compile_definitions(CL_TARGET_OPENCL_VERSION=300)

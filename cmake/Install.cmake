@@ -18,7 +18,7 @@ install(FILES tools/manual/completion.fish DESTINATION ${CMAKE_INSTALL_DATADIR}/
         RENAME cruller.fish)
 install(FILES tools/manual/completion.zsh DESTINATION ${CMAKE_INSTALL_DATADIR}/zsh/vendor-completions RENAME _cruller)
 
-install(FILES README.md CHANGELOG.md LICENSE TYPE DOC)
+install(FILES README.md CHANGELOG.md LICENSE cmake/debian/copyright TYPE DOC)
 install(DIRECTORY docs examples TYPE DOC PATTERN CMakeLists.txt EXCLUDE)
 
 install(TARGETS cruller-simulator DESTINATION ${CRULLER_PRIVATE_LIBDIR} COMPONENT simulator)

@@ -1,5 +1,6 @@
 cruller_component(console console cruller_base)
 cruller_component(doctor doctor cruller_console cruller_compile cruller_i915)
+target_compile_definitions(cruller_doctor PRIVATE CRULLER_SPIRV_TRANSLATOR="${CRULLER_SPIRV_TRANSLATOR}")
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(cruller ${sources})

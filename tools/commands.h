@@ -4,8 +4,6 @@
 #include <string>
 #include <vector>
 
-#include "tools/product.h"
-
 namespace cruller::tools {
 
 struct DoctorArguments {

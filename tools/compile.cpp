@@ -3,7 +3,6 @@
 
 #include <filesystem>
 #include <map>
-#include <stdexcept>
 
 #include "abi/binary.h"
 #include "abi/serialize.h"
@@ -12,7 +11,9 @@
 #include "src/compile/requests.h"
 #include "src/compile/spirv.h"
 #include "tools/commands.h"
+#include "tools/console/diagnostics.h"
 #include "tools/inputs.h"
+#include "tools/product.h"
 
 namespace cruller::tools {
 namespace {
@@ -38,17 +39,13 @@ class Build {
     if (!arguments_.listing.empty()) link.listing = kListings.at(arguments_.listing);
     for (const std::string& path : arguments_.files) {
       const std::string bytes = read_input(path);
-      std::optional<abi::Program> input;
-      if (is_program_binary(bytes)) {
-        input = abi::read_binary(bytes);
-        if (!input) throw std::runtime_error(path + " is a damaged program binary");
-      } else if (arguments_.files.size() == 1) {
+      std::optional<abi::Program> input = as_program_binary(path, bytes);
+      if (!input && arguments_.files.size() == 1) {
         link.source = source_of(path, bytes);
         break;
-      } else {
-        input = submit({.kind = abi::ProgramKind::Object, .source = source_of(path, bytes), .gpu = gpu_});
-        if (!input) return std::nullopt;
       }
+      if (!input) input = submit({.kind = abi::ProgramKind::Object, .source = source_of(path, bytes), .gpu = gpu_});
+      if (!input) return std::nullopt;
       compile::add_link_input(link.units, *input, path, options_);
     }
     return submit(link);
@@ -63,7 +60,8 @@ class Build {
               options_.unit,
               abi::Language::Spirv};
     }
-    abi::Source source{{path, compile::join_source({&bytes, 1})}, {}, {}, options_.unit};
+    const std::string text = as_utf8(path, bytes);
+    abi::Source source{{path, compile::join_source({&text, 1})}, {}, {}, options_.unit};
     if (const fs::path folder = fs::path(path).parent_path(); !folder.empty()) source.clang_arguments = {"-I", folder};
     source.clang_arguments.insert(source.clang_arguments.end(), options_.clang_arguments.begin(),
                                   options_.clang_arguments.end());
@@ -72,7 +70,7 @@ class Build {
 
   std::optional<abi::Program> submit(const abi::Request& request) {
     abi::Response response = client_.run(abi::serialize(request));
-    fmt::print(stderr, "{}", response.log);
+    console::print_build_log(response.log);
     fmt::print("{}", response.listing);
     return std::move(response.program);
   }
@@ -89,6 +87,7 @@ int compile_files(const CompileArguments& arguments) {
   refuse_to_overwrite(arguments.files, arguments.output);
   const std::optional<abi::Program> program = Build(arguments).run();
   if (!program) return 1;
+  if (program->executable->kernels.empty()) console::print_build_log("cruller: warning: the program has no kernel");
   if (!arguments.output.empty()) write_output(arguments.output, abi::write_binary(*program));
   if (!arguments.kernels_directory.empty()) fs::create_directories(arguments.kernels_directory);
   for (const abi::Kernel& kernel : program->executable->kernels) {

@@ -5,7 +5,6 @@
 
 #include <stdexcept>
 
-#include "abi/binary.h"
 #include "backend/isa/encoding.h"
 #include "sim/rules/instruction_rules.h"
 #include "tools/commands.h"
@@ -23,9 +22,8 @@ struct Code {
 
 std::vector<Code> code_in(const std::string& path, const std::string& gpu) {
   const std::string bytes = read_input(path);
-  if (!is_program_binary(bytes)) return {{path, *named_device(gpu).platform, {bytes.begin(), bytes.end()}}};
-  const std::optional<abi::Program> program = abi::read_binary(bytes);
-  if (!program) throw std::runtime_error(path + " is a damaged program binary");
+  const std::optional<abi::Program> program = as_program_binary(path, bytes);
+  if (!program) return {{path, *named_device(gpu).platform, {bytes.begin(), bytes.end()}}};
   if (!program->executable) throw std::runtime_error(path + " holds no code from this build; use `cruller compile`");
   std::vector<Code> kernels;
   for (const abi::Kernel& kernel : program->executable->kernels) {

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <iconv.h>
 
 #include <cerrno>
 #include <cstring>
@@ -27,8 +28,26 @@ std::string read_input(const std::string& path) {
   return std::move(*bytes);
 }
 
-bool is_program_binary(std::string_view bytes) {
-  return bytes.starts_with(std::string_view(abi::kBinaryMagic.data(), abi::kBinaryMagic.size()));
+std::string as_utf8(const std::string& path, std::string bytes) {
+  if (!bytes.starts_with("\xff\xfe") && !bytes.starts_with("\xfe\xff")) return bytes;
+  std::string text(2 * bytes.size(), '\0');
+  char* in = bytes.data();
+  char* out = text.data();
+  size_t in_left = bytes.size();
+  size_t out_left = text.size();
+  const iconv_t converter = iconv_open("UTF-8", "UTF-16");
+  iconv(converter, &in, &in_left, &out, &out_left);
+  iconv_close(converter);
+  if (in_left != 0) throw std::runtime_error(path + " starts as UTF-16, but does not go on so; save it as UTF-8");
+  text.resize(text.size() - out_left);
+  return text;
+}
+
+std::optional<abi::Program> as_program_binary(const std::string& path, std::string_view bytes) {
+  if (!bytes.starts_with(std::string_view(abi::kBinaryMagic.data(), abi::kBinaryMagic.size()))) return std::nullopt;
+  std::optional<abi::Program> program = abi::read_binary(bytes);
+  if (!program) throw std::runtime_error(path + " is a damaged program binary");
+  return program;
 }
 
 void refuse_to_overwrite(std::span<const std::string> inputs, const std::string& output) {

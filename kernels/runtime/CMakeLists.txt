@@ -22,4 +22,3 @@ add_custom_command(
   VERBATIM)
 add_library(cruller_runtime_kernels STATIC binaries_generated.cpp)
 target_include_directories(cruller_runtime_kernels PRIVATE ${PROJECT_SOURCE_DIR})
-add_custom_target(cruller-transfers DEPENDS cruller_runtime_kernels)

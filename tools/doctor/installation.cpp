@@ -69,6 +69,13 @@ Finding check_compiler(const fs::path& compiler) {
   return failure("the compiler is missing or does not work\n" + response.log, kReinstall);
 }
 
+Finding check_translator() {
+  const fs::path translator = CRULLER_SPIRV_TRANSLATOR;
+  if (access(translator.c_str(), X_OK) == 0) return ok(translator);
+  return warning(translator.string() + " is missing, so SPIR-V programs cannot be built",
+                 "Install it: sudo apt install " + translator.filename().string());
+}
+
 Finding check_cache() {
   constexpr char kCost[] = "; every program is compiled on every run";
   if (!support::settings().cache) return ok(std::string("CRULLER_CACHE turns it off") + kCost);
@@ -93,6 +100,7 @@ bool check_installation(Report& report, const fs::path& driver, const Probe& pro
   if (has_loader && has_driver) report.check("registration", [&] { return check_registration(driver, probe); });
   const bool has_compiler =
       report.check("compiler", [&] { return check_compiler(driver.parent_path() / "cruller-compiler"); });
+  report.check("SPIR-V", check_translator);
   report.check("cache", check_cache);
   return has_loader && has_driver && has_compiler;
 }

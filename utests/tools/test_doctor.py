@@ -40,8 +40,8 @@ def failed(checks: dict[str, str]) -> list[str]:
                                          ("skl", "Skylake"), ("icl", "Ice Lake")])
 def test_a_sound_machine(doctor: Doctor, gpu: str, family: str) -> None:
     checks = doctor(gpu=gpu)
-    assert list(checks) == ["GPU", "render node", "kernel", "ICD loader", "driver", "registration", "compiler", "cache",
-                            *STEPS]
+    assert list(checks) == ["GPU", "render node", "kernel", "ICD loader", "driver", "registration", "compiler",
+                            "SPIR-V", "cache", *STEPS]
     assert all(text.startswith("ok") for text in checks.values()), checks
     assert family in checks["GPU"]
 
