@@ -1,6 +1,7 @@
 """Intel's compiler checks the simulator's arithmetic, on far more values than piglit tries."""
 
 import numpy as np
+import pyopencl as cl
 import pytest
 
 COUNT = 1 << 14
@@ -115,3 +116,33 @@ def test_block_messages_and_indirect_registers(gpu, width):
     np.testing.assert_array_equal(out[:2].ravel(), values.reshape(-1, 4, width)[:, [0, 3]].ravel())
     np.testing.assert_array_equal(out[2], np.take_along_axis(x, x % width, 1).ravel())
     np.testing.assert_array_equal(out[3], (x * (x % 300) + 3 * (x % 8 == 1)).ravel())
+
+
+def test_timestamps_enclose_a_launch(gpu):
+    queue = cl.CommandQueue(gpu.context, properties=cl.command_queue_properties.PROFILING_ENABLE)
+    program = gpu.build("kernel void k(global int* a) { a[get_global_id(0)] = 1; }")
+    buffer = cl.Buffer(gpu.context, cl.mem_flags.READ_WRITE, 4 * COUNT)
+    first, second = (program.k(queue, (COUNT,), None, buffer) for _ in range(2))
+    queue.finish()
+    assert first.profile.queued <= first.profile.start < first.profile.end
+    assert second.profile.start < second.profile.end
+    assert first.profile.start < second.profile.end
+
+
+def test_atomics_on_a_buffer(gpu):
+    calls = ["inc(a)", "dec(a + 1)", "sub(a + 2, i)", "or(a + 3, i)", "min(a + 4, -i)", "xor(a + 5, i * i)"]
+    body = "".join(f"atomic_{call};" for call in calls)
+    totals, i = np.zeros(len(calls), np.int32), np.arange(100)
+    gpu.run(f"kernel void k(global int* a) {{ int i = get_global_id(0); {body} }}", len(i), None, totals)
+    assert totals.tolist() == [100, -100, -i.sum(), 127, -99, np.bitwise_xor.reduce(i * i)]
+
+
+def test_results_saturate(gpu):
+    x, y = np.random.default_rng(1).integers(-64, 64, (2, COUNT)).astype(np.float32) / 32
+    result = x.copy()
+    source = """kernel void k(global float* x, global float* y) {
+        int i = get_global_id(0);
+        x[i] = clamp(fma(x[i], y[i], y[i]), 0.0f, 1.0f);
+    }"""
+    gpu.run(source, COUNT, None, result, y, options="-cl-fast-relaxed-math")
+    assert np.array_equal(result, np.clip(x * y + y, 0, 1))
