@@ -8,6 +8,7 @@
 #include "abi/printf.h"
 #include "abi/program.h"
 #include "src/api/call.h"
+#include "src/api/hardware_info.h"
 #include "src/api/identity.h"
 #include "src/api/image_info.h"
 #include "src/compile/spirv.h"
@@ -210,7 +211,7 @@ void reply_with_other(const Device& device, cl_device_info name, const InfoReply
       return reply.array(std::array<size_t, 3>{8, 16, 32});
     default: break;
   }
-  if (!image_device_info(device, name, reply)) reject_query(name);
+  if (!image_device_info(device, name, reply) && !hardware_device_info(device, name, reply)) reject_query(name);
 }
 
 }  // namespace
