@@ -85,8 +85,8 @@ void emit_part(Assembler& assembler, const mir::Instruction& instruction, Lanes 
 
   switch (instruction.opcode) {
     case Opcode::CmpOr: native.invert_predicate = true; break;
-    case Opcode::Min: native.condition = isa::Condition::Less; break;
-    case Opcode::Max: native.condition = isa::Condition::GreaterEqual; break;
+    case Opcode::Min:
+    case Opcode::Max: native.condition = selecting_condition(instruction.opcode); break;
     case Opcode::Mad: std::swap(native.src[0], native.src[2]); break;  // The hardware has the addend first.
     default: break;
   }
@@ -94,6 +94,11 @@ void emit_part(Assembler& assembler, const mir::Instruction& instruction, Lanes 
 }
 
 }  // namespace
+
+isa::Condition selecting_condition(Opcode opcode) {
+  if (opcode == Opcode::Min) return isa::Condition::Less;
+  return opcode == Opcode::Max ? isa::Condition::GreaterEqual : isa::Condition::None;
+}
 
 void emit_arithmetic(Assembler& assembler, const mir::Instruction& instruction) {
   const mir::Function& function = assembler.function;

@@ -100,6 +100,7 @@ class Assembler {
 isa::Operand packed(unsigned first_register, isa::Type type, unsigned lanes);
 
 // arithmetic.cpp
+isa::Condition selecting_condition(mir::Opcode opcode);  // What makes a `sel` Min or Max; None for the rest.
 void emit_arithmetic(Assembler& assembler, const mir::Instruction& instruction);
 void emit_pack(Assembler& assembler, const mir::Instruction& instruction);
 void emit_mul_word(Assembler& assembler, const mir::Instruction& instruction);
@@ -108,6 +109,8 @@ void emit_mul_high(Assembler& assembler, const mir::Instruction& instruction);
 // collectives.cpp
 void emit_lane(Assembler& assembler, const mir::Instruction& instruction);
 void emit_shuffle(Assembler& assembler, const mir::Instruction& instruction);
+void emit_scan(Assembler& assembler, const mir::Instruction& instruction);
+void emit_reduce(Assembler& assembler, const mir::Instruction& instruction);
 void emit_spread(Assembler& assembler, const mir::Instruction& instruction);
 void emit_collect(Assembler& assembler, const mir::Instruction& instruction);
 void emit_ballot(Assembler& assembler, const mir::Instruction& instruction);

@@ -52,6 +52,40 @@ void compute_addresses(Assembler& assembler, mir::Value value, const Operand& in
   assembler.lane_addresses = {index, lanes.first, lanes.count, value};
 }
 
+// Works on the result of a Scan or Reduce in place, whichever lanes run.
+class LaneCombiner {
+ public:
+  LaneCombiner(Assembler& assembler, const mir::Instruction& instruction)
+      : assembler_(assembler),
+        result_(Operand::of(instruction.result(), instruction.type)),
+        operation_(static_cast<mir::Opcode>(instruction.operands[1].bits)) {}
+
+  // The bits are copied, so that no NaN or denormal changes.
+  void fill(const Operand& source, bool masked) {
+    Assembler::split(assembler_.all_lanes(), kBankLanes, [&](Lanes lanes) {
+      assembler_.mov(masked ? lanes : Lanes::unmasked(lanes.count), assembler_.destination(result_.as(Type::UD), lanes),
+                     assembler_.source(source.as(Type::UD), lanes));
+    });
+  }
+
+  // For each i below `count`, takes lane `from + i * from_stride` into lane `to + i * to_stride`.
+  void combine(unsigned count, unsigned to, unsigned to_stride, unsigned from, unsigned from_stride) {
+    const auto region = [&](unsigned first, unsigned stride) {
+      const isa::Operand run = assembler_.source(result_, {stride == 0 ? 1 : count, first});
+      return stride > 1 ? run.with_region({static_cast<uint8_t>(stride), 1, 0}) : run;
+    };
+    const isa::Operand own = region(to, to_stride);
+    isa::Instruction& native = assembler_.add(mir::info(operation_).native, Lanes::unmasked(count),
+                                              own.with_region(isa::stride(to_stride)), own, region(from, from_stride));
+    native.condition = selecting_condition(operation_);
+  }
+
+ private:
+  Assembler& assembler_;
+  Operand result_;
+  mir::Opcode operation_;
+};
+
 Lanes run_at(const mir::Instruction& instruction, size_t operand) {
   return {.count = static_cast<unsigned>(instruction.operands[operand + 1].bits),
           .first = static_cast<unsigned>(instruction.operands[operand].bits)};
@@ -88,6 +122,27 @@ void emit_shuffle(Assembler& assembler, const mir::Instruction& instruction) {
     const isa::Region rows = lanes.count == 1 ? isa::kScalar : isa::Region{isa::kAddressPerRow, 1, 0};
     assembler.mov(lanes, assembler.destination(result, lanes), isa::indirect(0, distance.value_or(0), type, rows));
   });
+}
+
+// Sklansky's scan: within pairs, then fours, and so on, the upper half takes in the last lane of the lower.
+void emit_scan(Assembler& assembler, const mir::Instruction& instruction) {
+  const unsigned width = assembler.function.simd_width;
+  LaneCombiner lanes(assembler, instruction);
+  lanes.fill(instruction.operands[0], true);
+  for (unsigned first = 0; first < width; first += 8) lanes.combine(4, first + 1, 2, first, 2);
+  for (const unsigned upper : {2, 3}) {
+    for (unsigned first = 0; first < width; first += 8) lanes.combine(2, first + upper, 4, first + 1, 4);
+  }
+  for (unsigned half = 4; half < width; half *= 2) {
+    for (unsigned first = half; first < width; first += 2 * half) lanes.combine(half, first, 1, first - 1, 0);
+  }
+}
+
+void emit_reduce(Assembler& assembler, const mir::Instruction& instruction) {
+  LaneCombiner lanes(assembler, instruction);
+  lanes.fill(instruction.operands[2], false);
+  lanes.fill(instruction.operands[0], true);
+  for (unsigned half = assembler.function.simd_width / 2; half != 0; half /= 2) lanes.combine(half, 0, 1, half, 1);
 }
 
 void emit_spread(Assembler& assembler, const mir::Instruction& instruction) {

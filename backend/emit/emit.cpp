@@ -17,21 +17,26 @@ using mir::Opcode;
 using mir::Type;
 
 // The bits of cr0.0 that keep half, float and double denormals (Mesa 24.3, BRW_CR0_FP*_DENORM_PRESERVE).
-constexpr uint32_t kKeepDenormals = 1 << 10 | 1 << 7 | 1 << 6;
+constexpr uint32_t kKeepFloatDenormals = 1 << 7;
+constexpr uint32_t kKeepDenormals = 1 << 10 | kKeepFloatDenormals | 1 << 6;
 
 // A thread finds its part by a 16-bit multiplication, in registers.
 constexpr uint32_t kMaxSharedOutScratchBytes = UINT16_MAX * hw::kRegisterBytes;
 
 bool computes_with_floats(const mir::Instruction& instruction) {
-  return instruction.is_native() && (isa::is_float(instruction.type) || isa::is_float(instruction.operands[0].type));
+  const bool combines = instruction.opcode == Opcode::Scan || instruction.opcode == Opcode::Reduce;
+  return (instruction.is_native() || combines) &&
+         (isa::is_float(instruction.type) || isa::is_float(instruction.operands[0].type));
 }
 
-void keep_denormals(Assembler& assembler) {
+void set_denormal_mode(Assembler& assembler) {
   const isa::Operand control = isa::reg(isa::File::Control, 0, 0, Type::UD);
-  assembler
-      .add(isa::Opcode::Or, kOneLane, control.with_region(isa::stride(1)), control,
-           isa::immediate(Type::UW, kKeepDenormals))
-      .thread_control = isa::ThreadControl::Switch;
+  const auto update = [&](isa::Opcode opcode, isa::Operand bits) {
+    assembler.add(opcode, kOneLane, control.with_region(isa::stride(1)), control, bits).thread_control =
+        isa::ThreadControl::Switch;
+  };
+  update(isa::Opcode::Or, isa::immediate(Type::UW, kKeepDenormals));
+  if (assembler.function.flushes_denormals) update(isa::Opcode::And, isa::immediate(Type::UD, ~kKeepFloatDenormals));
 }
 
 // Local memory is shared out by an index that Haswell does not pass on by itself.
@@ -74,6 +79,8 @@ void emit_instruction(Assembler& assembler, const mir::Instruction& instruction)
     case Opcode::MulWord: return emit_mul_word(assembler, instruction);
     case Opcode::MulHigh: return emit_mul_high(assembler, instruction);
     case Opcode::Shuffle: return emit_shuffle(assembler, instruction);
+    case Opcode::Scan: return emit_scan(assembler, instruction);
+    case Opcode::Reduce: return emit_reduce(assembler, instruction);
     case Opcode::Spread: return emit_spread(assembler, instruction);
     case Opcode::Collect: return emit_collect(assembler, instruction);
     case Opcode::Ballot: return emit_ballot(assembler, instruction);
@@ -121,7 +128,7 @@ abi::Code emit_code(const mir::Function& function, const abi::Kernel& kernel, co
   });
 
   Assembler assembler(function, platform, code.scratch_bytes);
-  if (uses_floats && platform.has_denormal_control) keep_denormals(assembler);
+  if (uses_floats && platform.has_denormal_control) set_denormal_mode(assembler);
   if (uses_local_memory && platform.has(hw::kLocalMemoryIndexInState)) copy_local_memory_index(assembler);
   const std::unique_ptr<Branches> branches =
       platform.has_goto ? make_goto_branches(assembler) : make_guarded_branches(assembler);

@@ -12,6 +12,7 @@
 #include "backend/isel/isel.h"
 #include "backend/middle/middle.h"
 #include "backend/middle/printf.h"
+#include "backend/middle/sub_group_size.h"
 #include "backend/mir/text.h"
 #include "backend/passes/pipeline.h"
 
@@ -30,6 +31,7 @@ size_t helpers_for(const llvm::Module& module, size_t kernels) {
 abi::Kernel generate_kernel(middle::Program& program, size_t index, const hw::Platform& platform,
                             const abi::Request& request, std::string& listing) {
   auto [function, kernel] = program.lower_kernel(index);
+  if (index < request.known_simd_widths.size()) middle::honour_known_width(*function, request.known_simd_widths[index]);
   if (request.listing == abi::Listing::Llvm) llvm::raw_string_ostream(listing) << *function << '\n';
   try {
     mir::Function selected = isel::select_instructions(*function, kernel, platform);

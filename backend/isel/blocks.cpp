@@ -230,7 +230,7 @@ void select_buffer_block(Selector& selector, const llvm::CallInst& call) {
         owords == 1 ? msg::kBlockSize(msg::BlockSize::OwordLow) : msg::kBlockSize(std::bit_width(owords));
     // Each dword of a write obeys one of sixteen lanes.
     return std::pair(block_message(is_a64 ? SharedFunction::DataPort1 : SharedFunction::DataPort0, control | size,
-                                   owords > 2 ? 16 : 8),
+                                   std::min(4 * owords, 16U)),
                      builder.header(mir::HeaderStart::Anything, {field}));
   });
 }

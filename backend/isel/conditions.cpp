@@ -112,12 +112,9 @@ Operand select_flag_logic(Selector& selector, const llvm::BinaryOperator& operat
   const llvm::Value* left = operation.getOperand(0);
   const llvm::Value* right = operation.getOperand(1);
   switch (operation.getOpcode()) {
-    case llvm::Instruction::And:
-    case llvm::Instruction::Mul: return combine(selector, true, left, right, operation);
+    case llvm::Instruction::And: return combine(selector, true, left, right, operation);
     case llvm::Instruction::Or: return combine(selector, false, left, right, operation);
     case llvm::Instruction::Xor:
-    case llvm::Instruction::Add:
-    case llvm::Instruction::Sub:
       return exclusive_or(selector.builder(), selector.operand(left), selector.operand(right));
     default: unsupported(operation);
   }

@@ -24,12 +24,6 @@ Operand convert(mir::Builder& builder, Operand source, Type type, bool saturate 
   return builder.mov(bits, result.as(bits), storage).as(type);
 }
 
-Operand float_to_float(mir::Builder& builder, Operand source, Type type, const Instruction& cast) {
-  if (source.type == Type::HF && type == Type::DF) source = convert(builder, source, Type::F);
-  if (source.type == Type::DF && type == Type::HF) unsupported(cast);
-  return convert(builder, source, type);
-}
-
 Operand integer_to_float(Selector& selector, const llvm::Value* value, bool is_signed, Type type) {
   mir::Builder& builder = selector.builder();
   // Going through float rounds only once: it holds every integer that does not overflow a half.
@@ -89,7 +83,7 @@ Operand select_cast(Selector& selector, const llvm::CastInst& cast) {
       return type == Type::Q ? builder.mov(mir::integer_type(8, is_signed), wider) : wider;
     }
     case Instruction::FPExt:
-    case Instruction::FPTrunc: return float_to_float(builder, source, type, cast);
+    case Instruction::FPTrunc: return convert(builder, source, type);
     case Instruction::SIToFP: return integer_to_float(selector, value, true, type);
     case Instruction::UIToFP: return integer_to_float(selector, value, false, type);
     case Instruction::FPToSI: return float_to_integer(selector, source, type);

@@ -38,6 +38,21 @@ Operand multiply_high(Selector& selector, const llvm::CallInst& call, bool is_si
   return builder.mov(Type::UD, product.as(Type::UD, 4));
 }
 
+Operand combine_lanes(Selector& selector, const llvm::CallInst& call, Opcode opcode) {
+  using enum middle::Combination;
+  const auto combination = static_cast<middle::Combination>(constant_argument(call, 1));
+  const Type type = combination >= UnsignedMin ? Type::UD : type_of(&call);
+  const Opcode operation = combination == Add                                 ? Opcode::Add
+                           : combination == Min || combination == UnsignedMin ? Opcode::Min
+                                                                              : Opcode::Max;
+  std::vector<Operand> operands = {selector.raw(call.getArgOperand(0)),
+                                   Operand::number(static_cast<uint32_t>(operation))};
+  if (opcode == Opcode::Scan) return selector.builder().emit(opcode, type, std::move(operands));
+  operands.push_back(selector.raw(call.getArgOperand(2)));
+  const Operand lanes = selector.builder().emit(opcode, type, std::move(operands));
+  return selector.builder().emit(Opcode::Shuffle, type, {lanes, Operand::number(0)});
+}
+
 Operand select_pure_intrinsic(Selector& selector, const llvm::CallInst& call, Intrinsic intrinsic) {
   mir::Builder& builder = selector.builder();
   const auto operands = [&] {
@@ -55,6 +70,8 @@ Operand select_pure_intrinsic(Selector& selector, const llvm::CallInst& call, In
     case Intrinsic::Lane: return builder.mov(Type::UD, selector.lane());
     case Intrinsic::SimdWidth: return builder.emit(Opcode::SimdWidth, Type::UD, {});
     case Intrinsic::Shuffle: return builder.emit(Opcode::Shuffle, type_of(&call), operands());
+    case Intrinsic::Scan: return combine_lanes(selector, call, Opcode::Scan);
+    case Intrinsic::Reduce: return combine_lanes(selector, call, Opcode::Reduce);
     case Intrinsic::Ballot: return builder.ballot(selector.operand(call.getArgOperand(0)));
     case Intrinsic::Pack: return builder.emit(Opcode::Pack, Type::UQ, operands());
     case Intrinsic::SignedMulHigh: return multiply_high(selector, call, true);
@@ -140,6 +157,7 @@ class Translator {
     const middle::SimdRange range = middle::simd_range(source);
     function_.narrowest_simd = range.narrowest;
     function_.widest_simd = range.widest;
+    function_.flushes_denormals = source.getDenormalMode(llvm::APFloat::IEEEsingle()).outputsAreZero();
     lay_out(order_blocks(source));
   }
 

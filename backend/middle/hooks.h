@@ -13,6 +13,6 @@ void expand_builtins(llvm::Module& module, const hw::Platform& platform, const O
 
 // For each kernel, after optimisation, when all arithmetic is scalar: rewrites the floating-point
 // operations that the lowered form lacks. It emits scalar code that touches no memory.
-void expand_float_operations(llvm::Function& kernel, const hw::Platform& platform, const Options& options);
+void expand_float_operations(llvm::Function& kernel, const hw::Platform& platform);
 
 }  // namespace cruller::middle

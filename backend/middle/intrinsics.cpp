@@ -45,6 +45,8 @@ Description describe(Intrinsic intrinsic) {
     case Intrinsic::ImageBlockLoad: return {"image_block_load", Effect::ReadsBlock};
     case Intrinsic::ImageBlockStore: return {"image_block_store", Effect::Synchronises};
     case Intrinsic::Shuffle: return {"shuffle", Effect::Collective};
+    case Intrinsic::Scan: return {"scan", Effect::Collective};
+    case Intrinsic::Reduce: return {"reduce", Effect::Collective};
     case Intrinsic::Ballot: return {"ballot", Effect::Collective};
     case Intrinsic::Pack: return {"pack", Effect::None};
     case Intrinsic::SignedMulHigh: return {"signed_mul_high", Effect::None};

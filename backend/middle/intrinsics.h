@@ -55,6 +55,8 @@ enum class AtomicOp : uint8_t {
   CompareExchange,
 };
 
+enum class Combination : uint8_t { Add, Min, Max, UnsignedMin, UnsignedMax };
+
 // Operands marked # are i32 constants.
 enum class Intrinsic : uint8_t {
   Constant,   // T (#offset): a naturally aligned scalar in the launch's shared constants.
@@ -89,6 +91,8 @@ enum class Intrinsic : uint8_t {
 
   // Between the lanes of a hardware thread.
   Shuffle,  // T (T value, i32 lane), for i16 and i32: the value of that lane, modulo SimdWidth, if the lane runs.
+  Scan,     // T (T value, #Combination), for i32 and float: of the lanes up to each one, all of which must run.
+  Reduce,   // T (T value, #Combination, T identity, a constant): of the running lanes.
   Ballot,   // i32 (i1): a bit for each running lane in which the operand is true.
 
   Pack,             // i64 (i32 low, i32 high)

@@ -23,8 +23,14 @@ constexpr size_t kRotationBudget = 100'000;
 bool varies_by_itself(const Instruction& instruction) {
   const std::optional<Intrinsic> intrinsic = called_intrinsic(instruction);
   if (intrinsic == Intrinsic::LocalId || intrinsic == Intrinsic::Lane || intrinsic == Intrinsic::Atomic) return true;
-  if (is_block(intrinsic)) return true;
+  if (intrinsic == Intrinsic::Scan || is_block(intrinsic)) return true;
   return is_addressed(intrinsic) && memory_of(cast<CallInst>(instruction)) == Memory::Private;
+}
+
+bool varies_with(const User& user, const Value* operand) {
+  const std::optional<Intrinsic> intrinsic = called_intrinsic(user);
+  if (intrinsic == Intrinsic::Shuffle) return user.getOperand(1) == operand;
+  return intrinsic != Intrinsic::Reduce && intrinsic != Intrinsic::Ballot;
 }
 
 }  // namespace
@@ -47,9 +53,7 @@ Variance::Variance(Function& function, const LoopForest& forest) {
     const Instruction* source = pending.back();
     pending.pop_back();
     for (const User* user : source->users()) {
-      // A shuffle varies only with its index.
-      if (called_intrinsic(*user) != Intrinsic::Shuffle || user->getOperand(1) == source)
-        mark(*cast<Instruction>(user));
+      if (varies_with(*user, source)) mark(*cast<Instruction>(user));
     }
     if (!source->isTerminator()) continue;
     for (const DomTreeNode* join : forest.dominators.getNode(source->getParent())->children()) {

@@ -41,6 +41,8 @@ class KernelPipeline {
     tune();
     verify_lowered_form(*function_);
     set_simd_range(*function_, simd_range_);
+    if (options_.denormals_are_zero)
+      function_->addFnAttr("denormal-fp-math-f32", DenormalMode::getPreserveSign().str());
     return {function_, interface_.finish(*function_)};
   }
 
@@ -86,7 +88,7 @@ class KernelPipeline {
   }
 
   void legalize() {
-    step("floating point", expand_float_operations, platform_, options_);
+    step("floating point", expand_float_operations, platform_);
     step("divisions", expand_divisions);
     step("integer intrinsics", expand_integer_intrinsics);
     step("widths", legalize_widths);

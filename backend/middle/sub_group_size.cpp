@@ -4,6 +4,7 @@
 // A block message is shaped by the size, so a kernel that has one gets the widest size that is allowed.
 #include "backend/middle/sub_group_size.h"
 
+#include <llvm/IR/ConstantRange.h>
 #include <llvm/IR/InstIterator.h>
 
 #include <algorithm>
@@ -62,6 +63,7 @@ void replace_if_too_small(CallInst& block, uint32_t width) {
 SimdRange limit_sub_group_size(Function& function, const abi::Kernel& kernel, const hw::Platform& platform) {
   std::vector<Instruction*> marks;
   std::vector<Instruction*> queries;
+  std::vector<CallInst*> lanes;
   std::vector<CallInst*> buffer_blocks;
   bool has_blocks = false;
   for (Instruction& instruction : instructions(function)) {
@@ -70,6 +72,7 @@ SimdRange limit_sub_group_size(Function& function, const abi::Kernel& kernel, co
     const std::optional<Intrinsic> intrinsic = called_intrinsic(*site);
     if (site->getCalledOperand()->getName() == StringRef(kIntelSubGroupsMark)) marks.push_back(site);
     if (intrinsic == Intrinsic::SimdWidth) queries.push_back(site);
+    if (intrinsic == Intrinsic::Lane) lanes.push_back(site);
     if (is_buffer_block(intrinsic)) buffer_blocks.push_back(site);
     has_blocks |= is_block(intrinsic);
   }
@@ -78,6 +81,7 @@ SimdRange limit_sub_group_size(Function& function, const abi::Kernel& kernel, co
   if (has_blocks || !marks.empty()) range.widest = std::clamp(widest_expected(kernel), range.narrowest, range.widest);
   if (has_blocks) range.narrowest = range.widest;
   erase_all(marks);
+  for (CallInst* lane : lanes) lane->addRangeRetAttr(ConstantRange(APInt(32, 0), APInt(32, range.widest)));
   if (range.narrowest != range.widest) return range;
   for (Instruction* query : queries) replace(*query, ConstantInt::get(query->getType(), range.widest));
   for (CallInst* block : buffer_blocks) replace_if_too_small(*block, range.widest);
@@ -92,6 +96,19 @@ void set_simd_range(Function& function, SimdRange range) {
 SimdRange simd_range(const Function& function) {
   return {static_cast<uint32_t>(function.getFnAttributeAsParsedInteger(kNarrowestAttribute)),
           static_cast<uint32_t>(function.getFnAttributeAsParsedInteger(kWidestAttribute))};
+}
+
+// A kernel that cannot see its sub-groups need only take as large a work-group, and at 16 every GPU takes the largest.
+void honour_known_width(Function& function, uint32_t width) {
+  const bool sees_sub_groups = any_of(instructions(function), [](const Instruction& instruction) {
+    using enum Intrinsic;
+    const std::optional<Intrinsic> intrinsic = called_intrinsic(instruction);
+    return intrinsic && is_contained({Lane, SimdWidth, Shuffle, Scan, Reduce, Ballot}, *intrinsic);
+  });
+  SimdRange range = simd_range(function);
+  width = std::clamp(width, range.narrowest, range.widest);
+  range.narrowest = std::max(range.narrowest, std::min(width, 16U));
+  set_simd_range(function, sees_sub_groups ? SimdRange{width, width} : range);
 }
 
 }  // namespace cruller::middle

@@ -28,4 +28,7 @@ SimdRange limit_sub_group_size(llvm::Function& function, const abi::Kernel& kern
 void set_simd_range(llvm::Function& function, SimdRange range);
 SimdRange simd_range(const llvm::Function& function);
 
+// For a lowered function whose other variant has this width, which the application may have relied on.
+void honour_known_width(llvm::Function& function, uint32_t width);
+
 }  // namespace cruller::middle

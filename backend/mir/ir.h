@@ -118,6 +118,7 @@ struct Instruction {
   bool has(Trait trait) const { return (info(opcode).traits & trait) != 0; }
   bool is_native() const { return info(opcode).native != isa::Opcode::Illegal; }
   bool has_effect() const { return has(kEffect) || message.effect >= Message::Effect::Write; }
+  bool writes_waiting_lanes() const { return has(kUnmasked) || message.is_block; }
   Value result() const { return results.front(); }
 };
 

@@ -70,7 +70,9 @@ enum class Opcode : uint8_t {
 
   Shuffle,  // (word or dword, lane): that lane's, modulo the SIMD width.
   Ballot,   // (integer): a flag to work in, and one bit for each running lane whose integer is not zero.
-  // Between lanes and the packed elements of whole registers. Every lane must be running.
+  Scan,     // (dword, #Add, Min or Max): of the lanes up to each one, all of which must run.
+  Reduce,   // (dword, #Add, Min or Max, #identity): lane 0 has that of the running lanes.
+  // Between lanes and the packed elements of whole registers.
   Spread,   // (for each run of lanes: #first, #count, where their elements start in a register)
   Collect,  // (for each run of lanes: #first, #count, value, #byte at which their elements start): a register.
 
@@ -108,6 +110,7 @@ enum Trait : uint16_t {
   kAcrossLanes = 1 << 10,  // The result can be uniform although operands are not. Only a shuffle's lane makes it vary.
   kThreeSources = 1 << 11,
   kEightLanes = 1 << 12,  // The hardware runs at most eight lanes at once.
+  kUnmasked = 1 << 13,    // It writes waiting lanes too.
 };
 
 struct OpcodeInfo {

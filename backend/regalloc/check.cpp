@@ -128,8 +128,7 @@ class Checker {
 
   void check_instruction(const Instruction& instruction, const ValueSet& live_after) const {
     if (instruction.opcode == Opcode::Undefined) return;
-    const bool masked =
-        instruction.opcode != Opcode::Fill && instruction.opcode != Opcode::Lane && !function_.is_uniform(instruction);
+    const bool masked = !instruction.writes_waiting_lanes() && !function_.is_uniform(instruction);
     for (const Value result : instruction.results) {
       check_write(instruction, range_of(result), live_after, result, masked);
       for (const Operand& operand : instruction.operands) {

@@ -103,7 +103,9 @@ class Coalescer {
       if (!function_.is_copy(instruction)) return;
       const Value source = instruction.operands[0].value;
       origins_[instruction.result()] = origins_[source];
-      if (!uses_.definition(source).instruction->has(kPreloaded)) copies.push_back({&instruction, block});
+      const auto& [definition, home] = uses_.definition(source);
+      const bool harms_others = definition->writes_waiting_lanes() && function_.blocks[home].next_join != kNone;
+      if (!definition->has(kPreloaded) && !harms_others) copies.push_back({&instruction, block});
     });
     for_each_instruction(function_, [&](const Instruction& phi, BlockIndex) {
       if (phi.opcode != Opcode::Phi) return;

@@ -58,6 +58,7 @@ struct Request {
   std::string gpu;
   CodeOptions code;
   Listing listing = Listing::None;
+  std::vector<uint32_t> known_simd_widths;  // When kernels are built again: the width that each has told the program.
 
   bool operator==(const Request&) const = default;
 };

@@ -55,7 +55,7 @@ auto members(Is<SourceFile> auto& x) { return std::tie(x.name, x.text); }
 auto members(Is<Source> auto& x) { return std::tie(x.file, x.headers, x.clang_arguments, x.options, x.language); }
 auto members(Is<CodeOptions> auto& x) { return std::tie(x.all_stateless, x.simd_width, x.force_spills, x.verify); }
 auto members(Is<Request> auto& x) {
-  return std::tie(x.compiler_id, x.kind, x.source, x.units, x.gpu, x.code, x.listing);
+  return std::tie(x.compiler_id, x.kind, x.source, x.units, x.gpu, x.code, x.listing, x.known_simd_widths);
 }
 auto members(Is<Dependency> auto& x) { return std::tie(x.path, x.state, x.digest); }
 auto members(Is<Response> auto& x) { return std::tie(x.program, x.log, x.listing, x.dependencies, x.is_repeatable); }

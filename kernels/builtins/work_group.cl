@@ -31,37 +31,31 @@ ulong broadcast(ulong value, uint x, uint y, uint z, local ulong* scratch) {
   return value;
 }
 
-#define SLOTS 128
 enum Scan { REDUCE, INCLUSIVE, EXCLUSIVE };
 
-// Hillis and Steele's scan, over SLOTS work-items at a time.
-#define SCAN(NAME, T, COMBINE, IDENTITY)                                                                \
-  T scan_##NAME(T value, enum Scan kind, local T* scratch) {                                            \
-    T total = IDENTITY;                                                                                 \
-    T result = IDENTITY;                                                                                \
-    for (uint first = 0; first < group_size(); first += SLOTS) {                                        \
-      const uint count = min(group_size() - first, (uint)SLOTS);                                        \
-      const uint slot = get_local_linear_id() - first;                                                  \
-      for (uint distance = 1;; distance *= 2) {                                                         \
-        if (slot < count) scratch[slot] = value;                                                        \
-        barrier(CLK_LOCAL_MEM_FENCE);                                                                   \
-        if (distance >= count) break;                                                                   \
-        if (slot < count && slot >= distance) value = COMBINE(scratch[slot - distance], value);         \
-        barrier(CLK_LOCAL_MEM_FENCE);                                                                   \
-      }                                                                                                 \
-      if (slot < count && kind == INCLUSIVE) result = COMBINE(total, value);                            \
-      if (slot < count && kind == EXCLUSIVE) result = slot ? COMBINE(total, scratch[slot - 1]) : total; \
-      total = COMBINE(total, scratch[count - 1]);                                                       \
-      barrier(CLK_LOCAL_MEM_FENCE);                                                                     \
-    }                                                                                                   \
-    return kind == REDUCE ? total : result;                                                             \
+// Each sub-group leaves its total in `scratch`, and then combines those that it needs in a second reduction.
+#define SCAN(OPERATION, CODE, T, COMBINE, IDENTITY)                                            \
+  T scan_##OPERATION##_##CODE(T value, enum Scan kind, local T* scratch) {                     \
+    scratch[get_sub_group_id()] = sub_group_reduce_##OPERATION(value);                         \
+    barrier(CLK_LOCAL_MEM_FENCE);                                                              \
+    const uint count = kind == REDUCE ? get_num_sub_groups() : get_sub_group_id();             \
+    T total = IDENTITY;                                                                        \
+    for (uint first = 0; first < count; first += get_sub_group_size()) {                       \
+      const uint slot = first + get_sub_group_local_id();                                      \
+      total = COMBINE(total, slot < count ? scratch[slot] : IDENTITY);                         \
+    }                                                                                          \
+    total = sub_group_reduce_##OPERATION(total);                                               \
+    barrier(CLK_LOCAL_MEM_FENCE);                                                              \
+    if (kind == REDUCE) return total;                                                          \
+    if (kind == INCLUSIVE) return COMBINE(total, sub_group_scan_inclusive_##OPERATION(value)); \
+    return COMBINE(total, sub_group_scan_exclusive_##OPERATION(value));                        \
   }
 
 #define ADD(a, b) ((a) + (b))
 #define SCANS(CODE, T, LEAST, GREATEST) \
-  SCAN(add_##CODE, T, ADD, 0)           \
-  SCAN(min_##CODE, T, min, GREATEST)    \
-  SCAN(max_##CODE, T, max, LEAST)
+  SCAN(add, CODE, T, ADD, 0)            \
+  SCAN(min, CODE, T, min, GREATEST)     \
+  SCAN(max, CODE, T, max, LEAST)
 
 SCANS(i, int, INT_MIN, INT_MAX)
 SCANS(j, uint, 0, UINT_MAX)

@@ -12,6 +12,8 @@ const abi::Kernel& Executable::stateless_variant(size_t index) {
   if (!stateless_) {
     abi::Request request{.units = program_->units, .gpu = program_->gpu, .code = compile::configured_code_options()};
     request.code.all_stateless = true;
+    for (const abi::Kernel& kernel : program_->executable->kernels)
+      request.known_simd_widths.push_back(kernel.code.simd_width);
     abi::Response response = compile::run(request);
     require(response.program.has_value(), CL_OUT_OF_RESOURCES, "cannot rebuild for these pointers: {}", response.log);
     stateless_ = std::move(response.program->executable);

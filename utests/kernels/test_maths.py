@@ -292,3 +292,11 @@ def test_fast_forms(gpu, prefix, options):
     results = evaluate_all(gpu, dict.fromkeys(expected, "float"), x, y, lanes=2, options=options)
     for got, (call, value) in zip(results, expected.items()):
         np.testing.assert_allclose(got, value, rtol=3e-3, atol=1e-3, err_msg=call)
+
+
+@pytest.mark.parametrize("kind", REALS)
+def test_denorms_are_zero_flushes_only_float(gpu, kind):
+    tiny = np.finfo(TYPES[kind]).tiny
+    x, y = np.array([[tiny, -tiny, tiny / 4, 4 * tiny], [0.5, 0.5, 8, 0.5]], TYPES[kind])
+    wanted = np.array([0, -0.0, 0, 2 * tiny], x.dtype) if kind == "float" else x * y
+    assert_same("x * y", evaluate(gpu, "x * y", kind, x, y, options="-cl-denorms-are-zero"), wanted, x, y)

@@ -209,8 +209,7 @@ class Expander {
 }  // namespace
 }  // namespace cruller::middle::builtins
 
-void cruller::middle::expand_float_operations(llvm::Function& kernel, const hw::Platform& platform,
-                                              const Options& /*options*/) {
+void cruller::middle::expand_float_operations(llvm::Function& kernel, const hw::Platform& platform) {
   builtins::Expander expander(kernel, platform);
   while (expander.sweep()) {
   }

@@ -168,7 +168,7 @@ Expr async_copy(const Call& call) {
 
 // The local memory through which a kernel's collectives exchange values.
 Expr scratch(const Call& call) {
-  constexpr unsigned kSlots = 128;  // SLOTS in work_group.cl.
+  constexpr unsigned kSlots = 32;  // One for each sub-group: 256 work-items at width 8.
   llvm::Module& module = *call.builder.GetInsertBlock()->getModule();
   const std::string name = "collective.scratch";
   llvm::GlobalVariable* variable = module.getNamedGlobal(name);

@@ -85,6 +85,41 @@ Expr identity(Expr x, std::string_view operation) {
   return x.adopt(0);
 }
 
+// The code generator combines dwords in their register. Narrower values are widened for it.
+Expr combine_dwords(Expr x, std::string_view operation, bool reduces) {
+  const Element type = x.element();
+  const Expr wide = x.to({type.kind, 32});
+  const bool is_unsigned = type.kind == TypeKind::Unsigned;
+  const Combination combination = operation == "add"   ? Combination::Add
+                                  : operation == "min" ? (is_unsigned ? Combination::UnsignedMin : Combination::Min)
+                                                       : (is_unsigned ? Combination::UnsignedMax : Combination::Max);
+  const Expr how = constant(x.builder(), static_cast<unsigned>(combination));
+  if (!reduces) return hardware(Intrinsic::Scan, {wide, how}).to(type);
+  // Lanes that do not run must leave even a sum of -0, or a minimum of NaNs, as it is.
+  const Expr neutral = !type.is_float() ? identity(wide, operation) : wide.adopt(operation == "add" ? -0.0 : kNaN);
+  return hardware(Intrinsic::Reduce, {wide, how, neutral}).to(type);
+}
+
+Expr combine_qwords(Expr x, std::string_view operation, bool reduces) {
+  const Element type = x.element();
+  if (operation == "add" && !type.is_float()) {
+    // The two low words are summed apart, so that their carries are kept.
+    const auto sum = [&](unsigned shift, uint32_t mask) {
+      return combine_dwords((x >> shift).to(kUint) & mask, operation, reduces).to(type) << shift;
+    };
+    const Expr low = sum(0, UINT16_MAX);
+    const Expr middle = low + sum(16, UINT16_MAX);
+    return middle + sum(32, UINT32_MAX);
+  }
+  const Expr own = lane(x.builder());
+  for (unsigned distance = 1; distance < kMaxWidth; distance *= 2) {
+    const Expr lower = shuffle(x, own - distance);
+    const Expr combined = operation == "add" ? lower + x : operation == "min" ? min(lower, x) : max(lower, x);
+    x = select(own >= distance, combined, x);
+  }
+  return reduces ? shuffle(x, 31 - clz(running_lanes(x.builder()))) : x;
+}
+
 Expr scan(const Call& call) {
   Suffixes suffixes(call.signature.name, "");
   suffixes.accept("intel_");
@@ -93,15 +128,13 @@ Expr scan(const Call& call) {
   if (!wanted) reject(call);
   const auto [kind, operation] = *wanted;
 
+  const Expr x = call[0];
+  const Expr result =
+      (x.element().bits == 64 ? combine_qwords : combine_dwords)(x, operation, kind == ScanKind::Reduce);
+  if (kind != ScanKind::Exclusive) return result;
+  if (operation == "add" && !x.element().is_float()) return result - x;
   const Expr own = lane(call.builder);
-  Expr x = call[0];
-  for (unsigned distance = 1; distance < kMaxWidth; distance *= 2) {
-    const Expr lower = shuffle(x, own - distance);
-    const Expr combined = operation == "add" ? lower + x : operation == "min" ? min(lower, x) : max(lower, x);
-    x = select(own >= distance, combined, x);
-  }
-  if (kind == ScanKind::Reduce) return shuffle(x, 31 - clz(running_lanes(call.builder)));
-  return kind == ScanKind::Inclusive ? x : select(own == 0, identity(x, operation), shuffle(x, own - 1));
+  return select(own == 0, identity(x, operation), shuffle(result, own - 1));
 }
 
 // A ballot is a uint4, of which only the first word can name a lane.
