@@ -1,5 +1,5 @@
-// Programs for Intel's extension often state no size, and count on what Intel's compiler picks: never 32, and 8 if
-// their work-groups are 8 wide. CLBlast's and OpenCV's GEMM give wrong results otherwise.
+// Programs that use sub-groups often state no size, and count on what Intel's compiler picks: never 32, and 8 if
+// their work-groups are 8 wide. CLBlast's GEMM and OpenCV's GEMM and softmax give wrong results otherwise.
 //
 // A block message is shaped by the size, so a kernel that has one gets the widest size that is allowed.
 #include "backend/middle/sub_group_size.h"
@@ -70,7 +70,7 @@ SimdRange limit_sub_group_size(Function& function, const abi::Kernel& kernel, co
     auto* site = dyn_cast<CallInst>(&instruction);
     if (!site) continue;
     const std::optional<Intrinsic> intrinsic = called_intrinsic(*site);
-    if (site->getCalledOperand()->getName() == StringRef(kIntelSubGroupsMark)) marks.push_back(site);
+    if (site->getCalledOperand()->getName() == StringRef(kSubGroupsMark)) marks.push_back(site);
     if (intrinsic == Intrinsic::SimdWidth) queries.push_back(site);
     if (intrinsic == Intrinsic::Lane) lanes.push_back(site);
     if (is_buffer_block(intrinsic)) buffer_blocks.push_back(site);

@@ -13,8 +13,8 @@ class Function;
 
 namespace cruller::middle {
 
-// A recipe calls this function to say that the program was written for cl_intel_subgroups.
-inline constexpr std::string_view kIntelSubGroupsMark = "intel.sub_groups";
+// A call of this function stands where the program called a sub-group function, and so can tell the size.
+inline constexpr std::string_view kSubGroupsMark = "uses.sub_groups";
 
 struct SimdRange {
   uint32_t narrowest = 8;

@@ -292,7 +292,8 @@ def test_blocks_keep_their_order_among_other_accesses(gpu, ours_at_32, width):
 
 
 @pytest.mark.parametrize("shape, most", [((8, 8, 1), 8), ((1, 1, 8), 8), ((32, 2, 1), 16)])
-@pytest.mark.parametrize("call", ["intel_sub_group_shuffle(v[lane], 0)", "intel_sub_group_block_read(v)"])
+@pytest.mark.parametrize("call", ["intel_sub_group_shuffle(v[lane], 0)", "intel_sub_group_block_read(v)",
+                                  "sub_group_reduce_add(v[lane])", "0"])
 def test_the_size_that_programs_assume(gpu, ours, call, shape, most):
     source = f"""__attribute__((reqd_work_group_size{shape})) kernel void k(global uint* v, global uint* size) {{
       uint lane = get_sub_group_local_id();

@@ -13,6 +13,7 @@
 #include "backend/middle/builtins/library.h"
 #include "backend/middle/builtins/recipe.h"
 #include "backend/middle/hooks.h"
+#include "backend/middle/sub_group_size.h"
 
 namespace cruller::middle::builtins {
 namespace {
@@ -135,6 +136,9 @@ void expand(llvm::Instruction& site, const Resolution& resolution, const hw::Pla
     if ((letter == 'F' || letter == 'S') && operand.element() == kHalf) operand = operand.to(kFloat);
     if (llvm::StringRef("fFsSin").contains(letter) && operand.lanes() == 1) operand = operand.splat(lanes);
     call.operands.push_back(operand);
+  }
+  if (llvm::StringRef(builtin.name).contains("sub_group")) {
+    call_function(builder, kSubGroupsMark, builder.getVoidTy(), {});
   }
   replace(site, deliver(call, builtin.recipe(call)));
 }

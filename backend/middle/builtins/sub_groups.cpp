@@ -6,7 +6,6 @@
 #include "backend/middle/builtins/recipe.h"
 #include "backend/middle/builtins/suffixes.h"
 #include "backend/middle/intrinsics.h"
-#include "backend/middle/sub_group_size.h"
 #include "backend/middle/work_items.h"
 
 namespace cruller::middle::builtins {
@@ -57,7 +56,6 @@ Expr shuffle_either(Expr near, Expr far, Expr delta, bool is_down) {
 }
 
 Expr intel_shuffle(const Call& call) {
-  call_function(call.builder, kIntelSubGroupsMark, call.builder.getVoidTy(), {});
   const Expr operand = call.operands.back().to(kUint);
   const std::string_view name = call.signature.name;
   if (name.ends_with("_down")) return shuffle_either(call[0], call[1], operand, true);
