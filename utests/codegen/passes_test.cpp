@@ -340,6 +340,19 @@ TEST(FormWebs, AnAccumulatorNeedsNoCopyButASwapDoes) {
       end)"));
 }
 
+TEST(FoldShuffles, ArithmeticReadsALaneUnlessSomethingElseNeedsTheShuffle) {
+  const std::string folded = run_passes(R"(
+    b0:
+      %a:v4 = send.read.per_lane 0
+      %s:u4 = shuffle %a, 3
+      %t:u4 = shuffle %a, 5
+      %x:v4 = mad.f %s, %a, %t
+      send.write %x, %t
+      end)",
+                                        fold_shuffles);
+  EXPECT_NE(folded.find("  %1:u4 = shuffle %0, 5\n  %2:v4 = mad.f %0[3], %0, %1\n"), std::string::npos) << folded;
+}
+
 TEST(Schedule, IssuesLoadsTogetherButNotPastAStore) {
   const auto at_simd16 = [](mir::Function& function) {
     function.simd_width = 16;
