@@ -52,9 +52,10 @@ void build(const abi::Request& request, abi::Response& response) {
     check_size(source->file);
     std::ranges::for_each(source->headers, check_size);
     const bool is_whole_program = request.kind == abi::ProgramKind::Executable && modules.empty();
-    std::unique_ptr<llvm::Module> module = source->language == abi::Language::Spirv
-                                               ? import_spirv(context, *source, *platform, response.log)
-                                               : translate(context, *source, *platform, is_whole_program, response);
+    std::unique_ptr<llvm::Module> module =
+        source->language == abi::Language::Spirv
+            ? import_spirv(context, *source, *platform, is_whole_program, response.log)
+            : translate(context, *source, *platform, is_whole_program, response);
     if (!module) return;
     const bool is_kept = request.kind != abi::ProgramKind::Executable;
     program.units.push_back({source->file.name, is_kept ? write_bitcode(*module) : "", source->options});

@@ -18,6 +18,7 @@
 #include "backend/middle/address_spaces.h"
 #include "backend/middle/printf.h"
 #include "backend/spirv/prepare.h"
+#include "backend/spirv/prune.h"
 #include "backend/spirv/requirements.h"
 #include "backend/spirv/translator.h"
 
@@ -155,9 +156,10 @@ std::unique_ptr<Module> translate_module(LLVMContext& context, const abi::Source
 }  // namespace
 
 std::unique_ptr<Module> import_spirv(LLVMContext& context, const abi::Source& source, const hw::Platform& platform,
-                                     std::string& log) {
+                                     bool is_whole_program, std::string& log) {
   spirv::Module input = spirv::parse(source.file.text);
   spirv::check_requirements(input, platform);
+  if (is_whole_program) spirv::prune_functions(input);
   std::unique_ptr<Module> module = translate_module(context, source, std::move(input));
   for (GlobalVariable& variable : module->globals()) {
     if (variable.getAddressSpace() == middle::kConstantSpace) variable.setConstant(true);

@@ -14,8 +14,8 @@ class Module;
 
 namespace cruller::frontend {
 
-// Appends warnings to `log`. Throws abi::CompileError.
+// Appends warnings to `log`. In a whole program, only what kernels reach is translated. Throws abi::CompileError.
 std::unique_ptr<llvm::Module> import_spirv(llvm::LLVMContext& context, const abi::Source& source,
-                                           const hw::Platform& platform, std::string& log);
+                                           const hw::Platform& platform, bool is_whole_program, std::string& log);
 
 }  // namespace cruller::frontend

@@ -85,6 +85,7 @@ std::string encode(const Module& module) {
       if (id != 0) words.push_back(id);
     }
     words.insert(words.end(), instruction.operands.begin(), instruction.operands.end());
+    if (words.size() - start > spv::OpCodeMask) throw abi::CompileError("a SPIR-V instruction is too long");
     words[start] |= (words.size() - start) << spv::WordCountShift;
   }
   return {reinterpret_cast<const char*>(words.data()), words.size() * sizeof(uint32_t)};

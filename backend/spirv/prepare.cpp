@@ -63,7 +63,18 @@ class Preparer {
         is_any_of(operands[1], {spv::DecorationAlignment, spv::DecorationAlignmentId})) {
       aligned_.insert(operands[0]);
     }
+    if (instruction.opcode == spv::OpLabel) block_ = instruction.result;
+    count_edges(instruction);
     if (const uint32_t alignment = natural_alignment(instruction)) alignments_[instruction.result] = alignment;
+  }
+
+  void count_edges(const Instruction& branch) {
+    const Words& operands = branch.operands;
+    if (branch.opcode == spv::OpBranchConditional && operands[1] == operands[2]) edges_[{block_, operands[1]}] = 2;
+    if (branch.opcode != spv::OpSwitch) return;
+    // The default is followed by a literal and a label for each case.
+    const size_t stride = alignments_[definition(operands[0]).type] == sizeof(uint64_t) ? 3 : 2;
+    for (size_t i = 1; i < operands.size(); i += stride) ++edges_[{block_, operands[i]}];
   }
 
   uint32_t natural_alignment(const Instruction& type) {
@@ -145,6 +156,8 @@ class Preparer {
       case spv::OpDecorate:
         if (operands[1] != spv::DecorationAlignment) break;
         return align(operands[0], operands[2]);
+      case spv::OpLabel: block_ = result; break;
+      case spv::OpPhi: return out_->push_back({opcode, type, result, entry_for_each_edge(operands)});
       case spv::OpFunctionParameter: align_local_pointer(instruction); break;
       case spv::OpConstantComposite: return out_->push_back(composite_as(instruction, type, result));
       case spv::OpSpecConstantOp:
@@ -241,6 +254,20 @@ class Preparer {
     return {spv::OpConstantComposite, type, result, members};
   }
 
+  // SPIR-V names each parent once, and LLVM once for each of its edges. The translator copies whichever it is given.
+  Words entry_for_each_edge(const Words& entries) const {
+    Words result;
+    std::unordered_set<Id> parents;
+    for (size_t i = 0; i + 1 < entries.size(); i += 2) {
+      if (!parents.insert(entries[i + 1]).second) continue;
+      const auto edges = edges_.find({entries[i + 1], block_});
+      for (size_t count = edges == edges_.end() ? 1 : edges->second; count > 0; --count) {
+        result.insert(result.end(), {entries[i], entries[i + 1]});
+      }
+    }
+    return result;
+  }
+
   Id image_of(Id sampled_image) const {
     const Instruction& pair = definition(sampled_image);
     if (pair.opcode != spv::OpSampledImage) throw abi::CompileError("OpImage must be given an OpSampledImage");
@@ -326,6 +353,9 @@ class Preparer {
   std::unordered_map<Id, const Instruction*> definitions_;
   std::unordered_map<Id, uint32_t> alignments_;  // Of types.
   std::unordered_set<Id> aligned_;               // What has an Alignment decoration.
+
+  std::map<std::pair<Id, Id>, size_t> edges_;  // From block to block, where there may be several.
+  Id block_ = 0;
 
   // The new module, in this order. The preamble ends with the decorations.
   Instructions preamble_, globals_, declarations_, functions_;

@@ -78,6 +78,26 @@ CASES = {
         },
         4,
     ),
+    "cases that share a block": (
+        """%wide = OpUConvert %ulong %x
+           OpSwitch %wide %other 2 %join 3 %join 0x100000003 %other
+           %other = OpLabel
+           OpBranchConditional %yes %join %join
+           %join = OpLabel
+           %r = OpPhi %uint %one %entry %most %other""",
+        {"declarations": "%yes = OpConstantTrue %bool"},
+        1,
+    ),
+    "decorated function that nothing calls": (
+        "%r = OpCopyObject %uint %x",
+        {
+            "annotations": """OpName %p "p" OpDecorate %group Alignment 4
+                              %group = OpDecorationGroup OpGroupDecorate %group %p""",
+            "declarations": """%f = OpFunction %void None %signature %p = OpFunctionParameter %global_uint
+                               %in_f = OpLabel OpReturn OpFunctionEnd""",
+        },
+        3,
+    ),
     "hints": (
         "%holds = OpIEqual %bool %x %three OpAssumeTrueKHR %holds %r = OpExpectKHR %uint %x %one",
         {"capabilities": 'OpCapability ExpectAssumeKHR OpExtension "SPV_KHR_expect_assume"'},
