@@ -21,6 +21,32 @@ Words words_of(std::string_view bytes) {
   return words;
 }
 
+// Mends the two breaches of the grammar that compilers are known for. The parser finds any other.
+Words mended(const Words& words) {
+  constexpr size_t kHeaderWords = 5;
+  constexpr uint32_t kNullWords = 3;
+  constexpr uint32_t kInternalLinkage = 0x7FFFFFFE;
+  Words result;
+  std::span<const uint32_t> rest = words;
+  for (size_t length = kHeaderWords; length != 0 && length < rest.size(); length = rest[0] >> spv::WordCountShift) {
+    const std::span<const uint32_t> instruction = rest.first(length);
+    const uint32_t opcode = instruction[0] & spv::OpCodeMask;
+    // llvm-spirv 14 decorates its own helper functions with a number that only it knows.
+    const bool is_private_linkage = opcode == spv::OpDecorate && length > 3 &&
+                                    instruction[2] == spv::DecorationLinkageAttributes &&
+                                    instruction.back() == kInternalLinkage;
+    if (opcode == spv::OpConstantNull && length > kNullWords) {
+      // Clang 22 appends operands to the null event of an asynchronous copy.
+      result.insert(result.end(), {kNullWords << spv::WordCountShift | opcode, instruction[1], instruction[2]});
+    } else if (!is_private_linkage) {
+      result.insert(result.end(), instruction.begin(), instruction.end());
+    }
+    rest = rest.subspan(length);
+  }
+  result.insert(result.end(), rest.begin(), rest.end());
+  return result;
+}
+
 struct Reader {
   Module module;
   Words used_ids;
@@ -64,7 +90,7 @@ void check_ids(const Reader& reader) {
 }  // namespace
 
 Module parse(std::string_view bytes) {
-  const Words words = words_of(bytes);
+  const Words words = mended(words_of(bytes));
   Reader reader;
   std::string problem;
   spvtools::Context context(kEnvironment);
@@ -95,7 +121,7 @@ std::string broken_rule(std::string_view bytes) {
   std::string rule;
   spvtools::SpirvTools tools(kEnvironment);
   tools.SetMessageConsumer([&](auto, auto, auto, const char* message) { rule = message; });
-  return tools.Validate(words_of(bytes)) ? "" : rule.substr(0, rule.find_last_not_of('\n') + 1);
+  return tools.Validate(mended(words_of(bytes))) ? "" : rule.substr(0, rule.find_last_not_of('\n') + 1);
 }
 
 std::string to_string(const Instruction& instruction) {

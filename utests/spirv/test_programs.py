@@ -173,6 +173,12 @@ def test_arguments_are_described_and_local_memory_is_aligned(gpu):
     assert out[1] % 128 == 0 and out[0] != out[1]
 
 
+def test_an_atomic_may_be_told_its_order_at_run_time(device):
+    prelude = "uint bump(global atomic_uint* p, memory_order order) { return atomic_fetch_add_explicit(p, 5, order); }"
+    source = kernel("bump((global atomic_uint*)out, *out) + 2", prelude)
+    assert result(device, device.build(from_il(device, produce("ocloc", source, "-cl-std=CL2.0")))) == 2
+
+
 def test_debug_information_is_accepted(device, make):
     il = make(kernel("f(3)", "int f(int n) { return n * n; }"), "-g")
     assert result(device, device.build(from_il(device, il))) == 9
