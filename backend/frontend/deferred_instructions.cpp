@@ -238,8 +238,8 @@ class Expansion {
 
 }  // namespace
 
-void expand_deferred_instructions(Module& module, const spirv::DeferredByName& functions) {
-  for (const auto& [name, deferred] : functions) {
+void expand_deferred_instructions(Module& module, const spirv::Notes& notes) {
+  for (const auto& [name, deferred] : notes.deferred) {
     Function* function = module.getFunction(name);
     if (!function) continue;
     for (User* user : make_early_inc_range(function->users())) {

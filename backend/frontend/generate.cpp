@@ -56,7 +56,6 @@ abi::Executable generate(llvm::Module& module, const hw::Platform& platform, con
                                        {.optimize = !options.disable_optimizations,
                                         .all_stateless = request.code.all_stateless,
                                         .verify = request.code.verify,
-                                        .fast_math = options.fast_math,
                                         .denormals_are_zero = options.denormals_are_zero,
                                         .correctly_rounded_divide = options.correctly_rounded_divide});
   executable.data = program.data();

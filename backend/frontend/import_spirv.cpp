@@ -38,7 +38,7 @@ void remove_pointer_casts(Function& function) {
   }
 }
 
-void adapt_function(Function& function, const abi::Source& source) {
+void adapt_function(Function& function, const abi::Source& source, const spirv::Notes& notes) {
   const StringRef name = function.getName();
   if (function.isIntrinsic()) return;
   // In OpenCL any function may hold a barrier.
@@ -49,6 +49,9 @@ void adapt_function(Function& function, const abi::Source& source) {
   }
   if (function.getCallingConv() != CallingConv::SPIR_KERNEL) return;
   function.addFnAttr("uniform-work-group-size", has_option(source, "-cl-uniform-work-group-size") ? "true" : "false");
+  if (const auto count = notes.sub_groups.find(name.str()); count != notes.sub_groups.end()) {
+    function.addFnAttr("required-sub-groups", std::to_string(count->second));
+  }
 }
 
 // What the build options and the module's kernels permit, over and above each instruction's decorations.
@@ -139,12 +142,12 @@ void verify(const Module& module) {
 // Failures from here on may be the module's fault or the translator's, and the validator tells which.
 std::unique_ptr<Module> translate_module(LLVMContext& context, const abi::Source& source, spirv::Module input) {
   try {
-    const spirv::DeferredByName deferred = spirv::prepare(input);
+    const spirv::Notes notes = spirv::prepare(input);
     auto module = read_bitcode(context, {source.file.name, spirv::run_translator(spirv::encode(input))});
     for_each(*module, remove_pointer_casts);
-    expand_deferred_instructions(*module, deferred);
+    expand_deferred_instructions(*module, notes);
     verify(*module);
-    for (Function& function : *module) adapt_function(function, source);
+    for (Function& function : *module) adapt_function(function, source, notes);
     return module;
   } catch (const abi::CompileError& error) {
     const std::string rule = spirv::broken_rule(source.file.text);

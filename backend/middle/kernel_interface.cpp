@@ -99,6 +99,17 @@ std::string attribute_text(const Function& function) {
   return join(attributes, " ");
 }
 
+// With no stated work-group size, the narrowest width allows the most sub-groups.
+uint32_t width_for_sub_groups(const abi::Kernel& kernel) {
+  const auto& [x, y, z] = kernel.required_local_size;
+  for (const uint32_t width : {8, 16, 32}) {
+    if (kernel.required_simd_width != 0 && kernel.required_simd_width != width) continue;
+    if (x == 0 || divideCeil(uint64_t{x} * y * z, width) == kernel.required_sub_groups) return width;
+  }
+  throw abi::CompileError("no sub-group size divides the work-group of kernel '" + kernel.name + "' into " +
+                          std::to_string(kernel.required_sub_groups) + " sub-groups");
+}
+
 template <typename T>
 uint32_t index_in(std::vector<T>& table, const T& entry) {
   const auto index = static_cast<uint32_t>(find(table, entry) - table.begin());
@@ -123,6 +134,8 @@ KernelInterface::KernelInterface(const Function& function) {
   if (const MDNode* width = function.getMetadata("intel_reqd_sub_group_size")) {
     kernel_.required_simd_width = number(*width, 0);
   }
+  kernel_.required_sub_groups = function.getFnAttributeAsParsedInteger("required-sub-groups");
+  if (kernel_.required_sub_groups != 0) kernel_.required_simd_width = width_for_sub_groups(kernel_);
   kernel_.needs_uniform_groups = function.getFnAttribute("uniform-work-group-size").getValueAsString() != "false";
 }
 

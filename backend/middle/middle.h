@@ -19,7 +19,6 @@ struct Options {
   bool all_stateless = false;  // For any launch: buffers are reached by address, and global ids have 64 bits.
   bool verify = false;         // Check the IR after each pass.
   // The other floating-point options arrive as flags on the instructions.
-  bool fast_math = false;                 // -cl-fast-relaxed-math or -cl-unsafe-math-optimizations
   bool denormals_are_zero = false;        // -cl-denorms-are-zero
   bool correctly_rounded_divide = false;  // -cl-fp32-correctly-rounded-divide-sqrt
 };

@@ -40,7 +40,7 @@ class Preparer {
  public:
   explicit Preparer(Module& module) : module_(module) {}
 
-  DeferredByName run() {
+  Notes run() {
     for (Instruction& instruction : module_.instructions) study(instruction);
     for (const Instruction& instruction : module_.instructions) {
       advance_section(instruction.opcode);
@@ -51,7 +51,7 @@ class Preparer {
     for (Instructions* section : {&preamble_, &globals_, &declarations_, &functions_}) {
       std::ranges::move(*section, std::back_inserter(module_.instructions));
     }
-    return std::move(deferred_);
+    return std::move(notes_);
   }
 
  private:
@@ -151,7 +151,9 @@ class Preparer {
     const auto& [opcode, type, result, operands] = instruction;
     if (opcode != spv::OpVariable) flush_initializers();
     switch (opcode) {
-      case spv::OpExecutionModeId: return out_->push_back(with_literals(operands));
+      case spv::OpEntryPoint: kernel_names_[operands[1]] = text_of(std::span(operands).subspan(2)); break;
+      case spv::OpExecutionMode: return add_mode(operands);
+      case spv::OpExecutionModeId: return add_mode(with_literals(operands));
       case spv::OpDecorateId: return align(operands[0], number(operands[2]));
       case spv::OpDecorate:
         if (operands[1] != spv::DecorationAlignment) break;
@@ -274,11 +276,19 @@ class Preparer {
     return pair.operands[0];
   }
 
-  Instruction with_literals(Words mode) const {
+  Words with_literals(Words mode) const {
     if (mode[1] == spv::ExecutionModeLocalSizeId) mode[1] = spv::ExecutionModeLocalSize;
     if (mode[1] == spv::ExecutionModeLocalSizeHintId) mode[1] = spv::ExecutionModeLocalSizeHint;
     for (uint32_t& operand : std::span(mode).subspan(2)) operand = number(operand);
-    return {spv::OpExecutionMode, 0, 0, mode};
+    return mode;
+  }
+
+  void add_mode(const Words& mode) {
+    if (is_any_of(mode[1], {spv::ExecutionModeSubgroupsPerWorkgroup, spv::ExecutionModeSubgroupsPerWorkgroupId})) {
+      notes_.sub_groups[kernel_names_[mode[0]]] = mode[2];
+    } else {
+      out_->push_back({spv::OpExecutionMode, 0, 0, mode});
+    }
   }
 
   // LLVM's pointers have no type, so only this tells the driver how to place a kernel's local argument.
@@ -342,15 +352,16 @@ class Preparer {
     Words linkage = to_words(name);
     linkage.push_back(spv::LinkageTypeImport);
     decorate(function, spv::DecorationLinkageAttributes, linkage);
-    deferred_.emplace(name, deferred);
+    notes_.deferred.emplace(name, deferred);
     return function;
   }
 
   Module& module_;
-  DeferredByName deferred_;
+  Notes notes_;
 
   Constants constants_;
   std::unordered_map<Id, const Instruction*> definitions_;
+  std::unordered_map<Id, std::string> kernel_names_;
   std::unordered_map<Id, uint32_t> alignments_;  // Of types.
   std::unordered_set<Id> aligned_;               // What has an Alignment decoration.
 
@@ -367,6 +378,6 @@ class Preparer {
 
 }  // namespace
 
-DeferredByName prepare(Module& module) { return Preparer(module).run(); }
+Notes prepare(Module& module) { return Preparer(module).run(); }
 
 }  // namespace cruller::spirv

@@ -21,9 +21,13 @@ struct Deferred {
   auto operator<=>(const Deferred&) const = default;
 };
 
-using DeferredByName = std::map<std::string, Deferred>;
+// What the translator would lose.
+struct Notes {
+  std::map<std::string, Deferred> deferred;    // By the function's name.
+  std::map<std::string, uint32_t> sub_groups;  // In a work-group, by the name of a kernel that states it.
+};
 
 // Throws abi::CompileError.
-DeferredByName prepare(Module& module);
+Notes prepare(Module& module);
 
 }  // namespace cruller::spirv

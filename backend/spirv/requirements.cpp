@@ -63,10 +63,6 @@ constexpr Capability kCapabilities[] = {
     {spv::CapabilitySubgroupImageMediaBlockIOINTEL, "cl_intel_media_block_io"},
 };
 
-constexpr uint32_t kRefusedModes[] = {spv::ExecutionModeInitializer, spv::ExecutionModeFinalizer,
-                                      spv::ExecutionModeSubgroupsPerWorkgroup,
-                                      spv::ExecutionModeSubgroupsPerWorkgroupId};
-
 bool has_capability(const hw::Platform& platform, uint32_t value) {
   const Capability* row = std::ranges::find(kCapabilities, static_cast<spv::Capability>(value), &Capability::value);
   return row != std::end(kCapabilities) && (row->needs.empty() || abi::offers(platform, row->needs));
@@ -79,7 +75,7 @@ bool is_met(const Instruction& instruction, const hw::Platform& platform) {
     case spv::OpMemoryModel: return operands == Words{spv::AddressingModelPhysical64, spv::MemoryModelOpenCL};
     case spv::OpEntryPoint: return operands[0] == spv::ExecutionModelKernel;
     case spv::OpExecutionMode:
-    case spv::OpExecutionModeId: return std::ranges::count(kRefusedModes, operands[1]) == 0;
+      return operands[1] != spv::ExecutionModeInitializer && operands[1] != spv::ExecutionModeFinalizer;
     default: return true;
   }
 }

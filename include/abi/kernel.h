@@ -125,6 +125,7 @@ struct Kernel {
   uint32_t private_bytes = 0;                     // For each work-item, in memory.
   std::array<uint32_t, 3> required_local_size{};  // All zero when the kernel requires none.
   uint32_t required_simd_width = 0;               // Zero when the kernel requires none.
+  uint32_t required_sub_groups = 0;               // In a work-group. Only SPIR-V can ask.
   bool needs_uniform_groups = false;
   bool observes_groups = true;  // False if it cannot tell how work-items are grouped.
   bool uses_printf = false;

@@ -37,8 +37,8 @@ auto members(Is<Code> auto& x) {
 }
 auto members(Is<Kernel> auto& x) {
   return std::tie(x.name, x.attributes, x.arguments, x.constants, x.surfaces, x.samplers, x.constant_bytes,
-                  x.local_bytes, x.private_bytes, x.required_local_size, x.required_simd_width, x.needs_uniform_groups,
-                  x.observes_groups, x.uses_printf, x.uses_stateless, x.code);
+                  x.local_bytes, x.private_bytes, x.required_local_size, x.required_simd_width, x.required_sub_groups,
+                  x.needs_uniform_groups, x.observes_groups, x.uses_printf, x.uses_stateless, x.code);
 }
 auto members(Is<ProgramData> auto& x) { return std::tie(x.initial_bytes, x.size, x.variable_bytes, x.self_pointers); }
 auto members(Is<PrintfArgument> auto& x) { return std::tie(x.kind, x.element_bytes, x.lanes, x.literal); }

@@ -149,7 +149,7 @@ cl_int clGetKernelSubGroupInfo(cl_kernel handle, cl_device_id device, cl_kernel_
       }
       case CL_KERNEL_MAX_NUM_SUB_GROUPS:
         return reply.value<size_t>(divide_up<size_t>(max_group_size(family, abi), width));
-      case CL_KERNEL_COMPILE_NUM_SUB_GROUPS: return reply.value<size_t>(0);
+      case CL_KERNEL_COMPILE_NUM_SUB_GROUPS: return reply.value<size_t>(abi.required_sub_groups);
       case CL_KERNEL_COMPILE_SUB_GROUP_SIZE_INTEL: return reply.value<size_t>(abi.required_simd_width);
       default: reject_query(name);
     }

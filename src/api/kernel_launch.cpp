@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/bits.h"
 #include "src/api/enqueue.h"
 #include "src/runtime/launch.h"
 
@@ -49,11 +50,16 @@ GroupSize checked_local_size(const size_t* local, cl_uint dimensions, uint32_t m
 void set_local_size(NdRange& range, const size_t* local, const hw::Platform& family, const abi::Kernel& kernel,
                     bool may_choose_uneven) {
   const GroupSize& required = kernel.required_local_size;
+  const std::array<size_t, 3> whole_sub_groups = {size_t{kernel.required_sub_groups} * kernel.code.simd_width, 1, 1};
+  if (!local && required[0] == 0 && kernel.required_sub_groups != 0) local = whole_sub_groups.data();
   const uint32_t most_items = max_group_size(family, kernel);
   if (local) {
     range.local = checked_local_size(local, range.dimensions, most_items);
     require(required[0] == 0 || range.local == required, CL_INVALID_WORK_GROUP_SIZE,
             "kernel {} requires groups of {} x {} x {}", kernel.name, required[0], required[1], required[2]);
+    const uint32_t sub_groups = divide_up(range.local[0] * range.local[1] * range.local[2], kernel.code.simd_width);
+    require(kernel.required_sub_groups == 0 || sub_groups == kernel.required_sub_groups, CL_INVALID_WORK_GROUP_SIZE,
+            "kernel {} requires groups of {} sub-groups", kernel.name, kernel.required_sub_groups);
   } else if (required[0] != 0) {
     range.local =
         checked_local_size(std::array<size_t, 3>{required[0], required[1], required[2]}.data(), 3, most_items);

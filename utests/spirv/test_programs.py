@@ -89,6 +89,24 @@ def test_a_constant_may_be_the_work_group_size(device, gpu):
     assert size == [24, 1, 1]
 
 
+@pytest.mark.parametrize("size, width", [("", 8), ("OpExecutionMode %test LocalSize 40 1 1", 16)])
+def test_a_kernel_may_require_a_number_of_sub_groups(gpu, size, width):
+    il = module(
+        "%r = OpLoad %uint %count",
+        version="1.2",
+        capabilities="OpCapability SubgroupDispatch OpCapability Groups",
+        annotations=f"""{size} OpExecutionModeId %test SubgroupsPerWorkgroupId %three
+                        OpDecorate %count BuiltIn NumSubgroups""",
+        declarations="%input = OpTypePointer Input %uint %count = OpVariable %input Input",
+    )
+    test, out = cl.Program(gpu.context, il).build().test, np.zeros(1, np.uint32)
+    assert test.get_sub_group_info(gpu.device, cl.kernel_sub_group_info.COMPILE_NUM_SUB_GROUPS) == 3
+    gpu.launch(test, 120, None, out)
+    assert out[0] == 3
+    with pytest.raises(cl.LogicError, match="INVALID_WORK_GROUP_SIZE"):
+        gpu.launch(test, 120, 2 * width, out)
+
+
 LIBRARY = """
     typedef struct { char tag; float4 weights; } Item;
     constant uint table[] = {10, 20};

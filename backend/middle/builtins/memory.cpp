@@ -160,7 +160,8 @@ Expr async_copy(const Call& call) {
   const ParameterType& type = call.signature.parameters[0];
   const unsigned bytes = pointee(call, 0).bits / 8 * llvm::PowerOf2Ceil(type.lanes);
   const bool to_local = call[0].value()->getType()->getPointerAddressSpace() == kLocalSpace;
-  const Expr stride = call.operands.size() == 5 ? call[3] : call[2].adopt(1);
+  // In SPIR-V from Clang, a stride may have 32 bits.
+  const Expr stride = call.operands.size() == 5 ? call[3].to(call[2].element()) : call[2].adopt(1);
   call_helper(call, (to_local ? "gather_" : "scatter_") + std::to_string(bytes), call.builder.getVoidTy(),
               {call[0], call[1], call[2], stride});
   return call.operands.back();
