@@ -11,6 +11,7 @@
 #include <llvm/IR/Dominators.h>
 #include <llvm/IR/Module.h>
 #include <llvm/IR/PassInstrumentation.h>
+#include <llvm/Support/CommandLine.h>
 #include <llvm/Transforms/InstCombine/InstCombine.h>
 #include <llvm/Transforms/Scalar/EarlyCSE.h>
 #include <llvm/Transforms/Scalar/SROA.h>
@@ -65,6 +66,9 @@ struct Simplifier::Analyses {
 };
 
 Simplifier::Simplifier(const Module& module) : analyses_(std::make_unique<Analyses>()) {
+  // InstCombine would move a whole chain of instructions to its one user, however many operands that keeps alive.
+  static_cast<cl::opt<bool>*>(cl::getRegisteredOptions().lookup("instcombine-code-sinking"))->setValue(false);
+
   // There is no C library: a function that happens to be called "sin" is the program's own.
   TargetLibraryInfoImpl library(module.getTargetTriple());
   library.disableAllFunctions();
