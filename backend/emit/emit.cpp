@@ -5,6 +5,7 @@
 
 #include "abi/compile_error.h"
 #include "backend/emit/branches.h"
+#include "backend/emit/relays.h"
 #include "backend/isa/encoding.h"
 #include "backend/mir/uses.h"
 #include "backend/regalloc/pressure.h"
@@ -140,6 +141,7 @@ abi::Code emit_code(const mir::Function& function, const abi::Kernel& kernel, co
     branches->leave(index);
   }
   assembler.resolve_labels();
+  relay_far_jumps(platform.isa, assembler.program);
   if (platform.has(hw::kNullCompareNeedsSwitch)) switch_after_null_compares(assembler);
 
   code.bytes = isa::encode(platform.isa, assembler.program);

@@ -110,19 +110,22 @@ class GuardedBranches final : public Branches {
         changed = starts[loop.header] = starts[loop.latch + 1] = true;
       }
     }
-    if (regions_.back() > UINT16_MAX) throw abi::CompileError("the kernel has more than 65535 divergent branches");
+    if (regions_.back() > UINT16_MAX) resume_type_ = Type::UD;
+    if (isa::size_bytes(resume_type_) * function_.simd_width > hw::kRegisterBytes) {
+      throw abi::CompileError("with sub-groups of 16, a kernel may have at most 65535 divergent branches");
+    }
   }
 
   isa::Instruction& set_resume(uint32_t region) {
-    return assembler_.mov(assembler_.all_lanes(), isa::destination(regalloc::kResumeRegister, 0, Type::UW),
-                          isa::immediate(Type::UW, region));
+    return assembler_.mov(assembler_.all_lanes(), isa::destination(regalloc::kResumeRegister, 0, resume_type_),
+                          isa::immediate(resume_type_, region));
   }
 
   // No flag is live between regions.
   void test_resume(uint32_t region) {
     assembler_.compare(assembler_.all_lanes(), isa::Condition::LessEqual, 0,
-                       packed(regalloc::kResumeRegister, Type::UW, function_.simd_width),
-                       isa::immediate(Type::UW, region));
+                       packed(regalloc::kResumeRegister, resume_type_, function_.simd_width),
+                       isa::immediate(resume_type_, region));
   }
 
   // For an edge from the last block of a region. A number from an earlier region is as good as the next one's.
@@ -158,7 +161,8 @@ class GuardedBranches final : public Branches {
   Assembler& assembler_;
   const mir::Function& function_;
   std::vector<uint32_t> regions_;  // Of each block.
-  Label first_body_label_ = 0;     // Of the current region.
+  Type resume_type_ = Type::UW;
+  Label first_body_label_ = 0;  // Of the current region.
   Label end_label_ = 0;
   size_t body_start_ = 0;
 };

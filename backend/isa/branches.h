@@ -15,6 +15,12 @@ constexpr int branch_unit_bytes(hw::Isa isa, Opcode opcode) {
   return isa >= hw::Isa::Gen8 || (isa == hw::Isa::Gen75 && has_target_operand(opcode)) ? 1 : 8;
 }
 
+// How far, either way, a branch with a 16-bit field reaches.
+inline constexpr int32_t kShortBranchBytes = 256 * 1024;
+
+// Gen7's `jmpi` reads only 16 bits of its dword: Ivy Bridge PRM vol4 part3, 6.34.
+constexpr bool has_short_jumps(hw::Isa isa) { return isa == hw::Isa::Gen7; }
+
 // Before Gen8, `else` goes only to its `endif`.
 constexpr bool has_uip(hw::Isa isa, Opcode opcode) {
   return info(opcode).has(kHasUip) && (isa >= hw::Isa::Gen8 || opcode != Opcode::Else);

@@ -367,8 +367,7 @@ class Encoder {
     put_source(0, is_jump ? kIp : reg(File::Null, 0, 0, Type::UD, return_address));
     if (!in_.src[0].is_null()) return put_source(1, in_.src[0].with_type(Type::D).with_region(kScalar));
     put_immediate_type(1, Type::D);
-    // Gen7 reads only 16 bits of the dword: Ivy Bridge PRM vol4 part3, 6.34.
-    const Field read = isa_ == hw::Isa::Gen7 ? layout_.jip : kImmediate32;
+    const Field read = has_short_jumps(isa_) ? layout_.jip : kImmediate32;
     const uint64_t distance = branch_distance(in_.jip - (is_jump ? int32_t{kInstructionBytes} : 0), read);
     word_.set(kImmediate32, static_cast<uint32_t>(sign_extend(distance, read.width)));
   }

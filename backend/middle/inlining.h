@@ -13,7 +13,7 @@ class Module;
 
 namespace cruller::middle {
 
-inline constexpr size_t kMaxInlinedInstructions = 1'000'000;
+inline constexpr size_t kMaxInlinedInstructions = 2'000'000;
 
 // Clang moves a kernel's body into a twin with this prefix, which is what other code calls.
 inline constexpr std::string_view kKernelBodyPrefix = "__clang_ocl_kern_imp_";

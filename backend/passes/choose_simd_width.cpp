@@ -19,7 +19,9 @@ constexpr uint32_t kModestScratchBytes = 256 * 1024;
 
 SimdWidths choose_simd_widths(const mir::Function& function, const abi::Kernel& kernel, const hw::Platform& platform,
                               uint32_t preferred) {
-  const uint32_t widest = function.widest_simd;
+  // Without `goto`, one register holds a block's number for every lane.
+  const bool needs_wide_numbers = !platform.has_goto && function.blocks.size() > UINT16_MAX;
+  const uint32_t widest = needs_wide_numbers ? function.narrowest_simd : function.widest_simd;
   if (preferred != 0 || function.narrowest_simd == widest) {
     const uint32_t fixed = std::clamp(preferred, function.narrowest_simd, widest);
     return {{fixed}, fixed};

@@ -306,4 +306,4 @@ def test_undefined_overload_is_named(gpu):
 def test_exponential_inlining_is_refused(gpu):
     levels = "".join(f"uint f{i + 1}(uint x) {{ return f{i}(f{i}(x)); }}" for i in range(40))
     source = f"uint f0(uint x) {{ return x * x + 1; }} {levels} kernel void test(global uint* p) {{ *p = f40(*p); }}"
-    assert "limit of 1000000 instructions" in build_log(gpu, source)
+    assert "limit of 2000000 instructions" in build_log(gpu, source)
