@@ -11,7 +11,7 @@ from pathlib import Path
 LLVM = (Path(__file__).parents[2] / "cmake/llvm-version").read_text().strip()
 # Clang has a SPIR-V back end of its own. Intel's ocloc runs Clang 14, and then Khronos's translator.
 PRODUCERS = ("clang", "clang-O0", "ocloc")
-CLANG_EXTENSIONS = ("KHR_bit_instructions", "KHR_integer_dot_product", "KHR_subgroup_rotate", "INTEL_subgroups")
+CLANG_EXTENSIONS = ("KHR_bit_instructions", "KHR_integer_dot_product", "KHR_subgroup_rotate")
 
 
 class ProducerError(Exception):
