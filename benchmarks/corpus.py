@@ -11,6 +11,7 @@ import hashlib
 import json
 import shutil
 import subprocess
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -182,3 +183,7 @@ def fetch(cache: Path) -> list[dict[str, str]]:
     entries = [materialise(cache, program) for program in PROGRAMS]
     (cache / "manifest.json").write_text(json.dumps(entries, indent=2) + "\n")
     return entries
+
+
+if __name__ == "__main__":
+    fetch(Path(sys.argv[1]).resolve())

@@ -1,0 +1,1 @@
+cruller_pytest(corpus test_corpus.py FULL)
