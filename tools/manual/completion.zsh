@@ -15,7 +15,8 @@ case $line[1] in
     _arguments $help '--timeout=[how long each step may take]:seconds' ;;
   simulate)
     _arguments -S $help $gpu '--icd=[use another driver]:ICD file:_files' \
-      '--stats=[append JSON for each launch]:file:_files' '--no-execute[do not run kernels]' '*::command:_normal' ;;
+      '--stats=[append JSON for each launch]:file:_files' '--no-execute[do not run kernels]' \
+      '(-)1:command:_command_names -e' '*::argument:_normal' ;;
   compile)
     _arguments $help $gpu '--options=[build options]:options' {-o,--output=}'[write a program binary]:file:_files' \
       '--emit=[print the program]:stage:(linked llvm mir asm)' \
