@@ -58,6 +58,7 @@ std::optional<uint64_t> Constants::evaluate(const Words& operation) const {
     case spv::OpUConvert: return a;
     case spv::OpSConvert: return signed_a;
     case spv::OpSNegate: return -a;
+    case spv::OpFNegate: return a ^ uint64_t{1} << (x[0].width - 1);
     case spv::OpNot:
     case spv::OpLogicalNot: return ~a;
     case spv::OpIAdd: return a + b;

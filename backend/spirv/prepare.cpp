@@ -158,6 +158,19 @@ class Preparer {
       case spv::OpDecorate:
         if (operands[1] != spv::DecorationAlignment) break;
         return align(operands[0], operands[2]);
+      // The translator lets a built-in variable only be loaded whole.
+      case spv::OpAccessChain:
+      case spv::OpInBoundsAccessChain:
+      case spv::OpPtrAccessChain:
+      case spv::OpInBoundsPtrAccessChain:
+        if (is_built_in_lane(instruction)) return;
+        break;
+      case spv::OpLoad:
+        if (const Instruction& chain = definition(operands[0]); is_built_in_lane(chain)) {
+          const Id whole = add(*out_, spv::OpLoad, pointee_of(chain.operands[0]), {chain.operands[0]});
+          return out_->push_back({spv::OpVectorExtractDynamic, type, result, {whole, chain.operands.back()}});
+        }
+        break;
       case spv::OpLabel: block_ = result; break;
       case spv::OpPhi: return out_->push_back({opcode, type, result, entry_for_each_edge(operands)});
       case spv::OpFunctionParameter: align_local_pointer(instruction); break;
@@ -268,6 +281,14 @@ class Preparer {
       }
     }
     return result;
+  }
+
+  bool is_built_in_lane(const Instruction& chain) const {
+    const bool is_indexed = is_any_of(chain.opcode, {spv::OpAccessChain, spv::OpInBoundsAccessChain});
+    const bool is_offset = is_any_of(chain.opcode, {spv::OpPtrAccessChain, spv::OpInBoundsPtrAccessChain});
+    if (!(is_indexed && chain.operands.size() == 2) && !(is_offset && chain.operands.size() == 3)) return false;
+    const Instruction& base = definition(chain.operands[0]);
+    return base.opcode == spv::OpVariable && base.operands[0] == spv::StorageClassInput;
   }
 
   Id image_of(Id sampled_image) const {

@@ -98,6 +98,28 @@ CASES = {
         },
         3,
     ),
+    "lane of a built-in": (
+        """%last = OpISub %uint %x %one
+           %p = OpInBoundsAccessChain %input_ulong %sizes %last
+           %size = OpLoad %ulong %p
+           %r = OpUConvert %uint %size""",
+        {
+            "annotations": "OpDecorate %sizes BuiltIn GlobalSize",
+            "declarations": """%ulong3 = OpTypeVector %ulong 3
+                               %input_ulong = OpTypePointer Input %ulong
+                               %input_ulong3 = OpTypePointer Input %ulong3
+                               %sizes = OpVariable %input_ulong3 Input""",
+        },
+        1,
+    ),
+    "negated constant": (
+        "%r = OpBitcast %uint %negated",
+        {
+            "declarations": """%float = OpTypeFloat 32 %two = OpSpecConstant %float 2
+                               %negated = OpSpecConstantOp %float FNegate %two"""
+        },
+        0xC0000000,
+    ),
     "hints": (
         "%holds = OpIEqual %bool %x %three OpAssumeTrueKHR %holds %r = OpExpectKHR %uint %x %one",
         {"capabilities": 'OpCapability ExpectAssumeKHR OpExtension "SPV_KHR_expect_assume"'},
