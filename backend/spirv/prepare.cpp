@@ -1,13 +1,12 @@
 #include "backend/spirv/prepare.h"
 
 #include <algorithm>
-#include <bit>
 #include <span>
 #include <unordered_map>
 #include <unordered_set>
 
 #include "abi/compile_error.h"
-#include "backend/spirv/constants.h"
+#include "backend/spirv/survey.h"
 
 namespace cruller::spirv {
 namespace {
@@ -29,19 +28,16 @@ bool matters(uint32_t decoration) {
                     spv::DecorationSaturatedConversion, spv::DecorationVolatile});
 }
 
-bool is_pointer(const Instruction& type) { return type.opcode == spv::OpTypePointer; }
-
 Instruction without_nontemporal(Instruction access, size_t mask_index) {
   if (mask_index < access.operands.size()) access.operands[mask_index] &= ~spv::ImageOperandsNontemporalMask;
   return access;
 }
 
-class Preparer {
+class Preparer : Survey {
  public:
-  explicit Preparer(Module& module) : module_(module) {}
+  explicit Preparer(Module& module) : Survey(module), module_(module) {}
 
   Notes run() {
-    for (Instruction& instruction : module_.instructions) study(instruction);
     for (const Instruction& instruction : module_.instructions) {
       advance_section(instruction.opcode);
       if (!is_dropped(instruction)) rewrite(instruction);
@@ -55,61 +51,8 @@ class Preparer {
   }
 
  private:
-  void study(Instruction& instruction) {
-    constants_.fold(instruction);
-    if (instruction.result) definitions_[instruction.result] = &instruction;
-    const Words& operands = instruction.operands;
-    if (is_any_of(instruction.opcode, {spv::OpDecorate, spv::OpDecorateId}) &&
-        is_any_of(operands[1], {spv::DecorationAlignment, spv::DecorationAlignmentId})) {
-      aligned_.insert(operands[0]);
-    }
-    if (instruction.opcode == spv::OpLabel) block_ = instruction.result;
-    count_edges(instruction);
-    if (const uint32_t alignment = natural_alignment(instruction)) alignments_[instruction.result] = alignment;
-  }
-
-  void count_edges(const Instruction& branch) {
-    const Words& operands = branch.operands;
-    if (branch.opcode == spv::OpBranchConditional && operands[1] == operands[2]) edges_[{block_, operands[1]}] = 2;
-    if (branch.opcode != spv::OpSwitch) return;
-    // The default is followed by a literal and a label for each case.
-    const size_t stride = alignments_[definition(operands[0]).type] == sizeof(uint64_t) ? 3 : 2;
-    for (size_t i = 1; i < operands.size(); i += stride) ++edges_[{block_, operands[i]}];
-  }
-
-  uint32_t natural_alignment(const Instruction& type) {
-    const Words& operands = type.operands;
-    switch (type.opcode) {
-      case spv::OpTypeInt:
-      case spv::OpTypeFloat: return operands[0] / 8;
-      case spv::OpTypePointer: return sizeof(uint64_t);
-      case spv::OpTypeVector: return alignments_[operands[0]] * std::bit_ceil(std::min(operands[1], 16U));
-      case spv::OpTypeArray: return alignments_[operands[0]];
-      case spv::OpTypeStruct: {
-        uint32_t largest = 0;
-        for (const Id member : operands) largest = std::max(largest, alignments_[member]);
-        return largest;
-      }
-      default: return 0;
-    }
-  }
-
-  const Instruction& definition(Id id) const {
-    const auto found = definitions_.find(id);
-    if (found == definitions_.end()) throw abi::CompileError("the SPIR-V module uses something else as a value");
-    return *found->second;
-  }
-
-  const Instruction& type_of(Id value) const { return definition(definition(value).type); }
-
-  Id pointee_of(Id pointer) const {
-    const Instruction& type = type_of(pointer);
-    if (!is_pointer(type)) throw abi::CompileError("the SPIR-V module uses a value as a pointer");
-    return type.operands[1];
-  }
-
   void advance_section(spv::Op opcode) {
-    const bool is_type = (opcode >= spv::OpTypeVoid && opcode <= spv::OpTypeForwardPointer);
+    const bool is_type = opcode >= spv::OpTypeVoid && opcode <= spv::OpTypeForwardPointer;
     if (is_type && out_ == &preamble_) out_ = &globals_;
     if (opcode == spv::OpFunction) out_ = &functions_;
   }
@@ -186,12 +129,19 @@ class Preparer {
         // The translator would make one variable for all the work-items.
         initializers_.push_back({spv::OpStore, 0, 0, {result, operands[1]}});
         return out_->push_back({opcode, type, result, {operands[0]}});
-      case spv::OpImage: return defer({spv::OpCopyObject, type, result, {image_of(operands[0])}}, 1);
-      case spv::OpExpectKHR: return defer({spv::OpCopyObject, type, result, {operands[0]}}, 1);
       case spv::OpImageRead:
       case spv::OpImageSampleExplicitLod: return out_->push_back(without_nontemporal(instruction, 2));
       case spv::OpImageWrite: return out_->push_back(without_nontemporal(instruction, 3));
+      default: return copy_or_defer(instruction);
+    }
+    out_->push_back(instruction);
+  }
 
+  void copy_or_defer(const Instruction& instruction) {
+    const auto& [opcode, type, result, operands] = instruction;
+    switch (opcode) {
+      case spv::OpImage: return defer({spv::OpCopyObject, type, result, {image_of(operands[0])}}, 1);
+      case spv::OpExpectKHR: return defer({spv::OpCopyObject, type, result, {operands[0]}}, 1);
       case spv::OpBitcast:
         if (is_pointer(definition(type)) == is_pointer(type_of(operands[0]))) break;
         return defer(instruction, 1);
@@ -235,21 +185,12 @@ class Preparer {
     out_->push_back(instruction);
   }
 
-  uint32_t number(Id constant) const { return constants_.value(constant); }
-
   // Clang 22 writes a byte offset into an initializer as if it were an index, and only the type betrays it.
   void check_chain(const Instruction& chain) const {
     Id type = pointee_of(chain.operands[1]);
     for (const Id index : std::span(chain.operands).subspan(3)) type = member_type(type, number(index));
     if (type == pointee_of(chain.result)) return;
     throw abi::CompileError("the address %" + std::to_string(chain.result) + " does not have the type that it states");
-  }
-
-  Id member_type(Id composite, size_t index) const {
-    const Instruction& layout = definition(composite);
-    const size_t field = layout.opcode == spv::OpTypeStruct ? index : 0;
-    if (field >= layout.operands.size()) throw abi::CompileError("the SPIR-V module uses a member that a type lacks");
-    return layout.operands[field];
   }
 
   // LLVM's SPIR-V back end guesses what each pointer in an initializer points to, and its guesses disagree.
@@ -275,8 +216,7 @@ class Preparer {
     std::unordered_set<Id> parents;
     for (size_t i = 0; i + 1 < entries.size(); i += 2) {
       if (!parents.insert(entries[i + 1]).second) continue;
-      const auto edges = edges_.find({entries[i + 1], block_});
-      for (size_t count = edges == edges_.end() ? 1 : edges->second; count > 0; --count) {
+      for (size_t count = edge_count(entries[i + 1], block_); count > 0; --count) {
         result.insert(result.end(), {entries[i], entries[i + 1]});
       }
     }
@@ -316,7 +256,7 @@ class Preparer {
   void align_local_pointer(const Instruction& parameter) {
     const Instruction& type = definition(parameter.type);
     if (!is_pointer(type) || type.operands[0] != spv::StorageClassWorkgroup) return;
-    if (!aligned_.contains(parameter.result)) align(parameter.result, alignments_[type.operands[1]]);
+    if (!has_stated_alignment(parameter.result)) align(parameter.result, natural_alignment(type.operands[1]));
   }
 
   // The lowest bit is taken because Clang 22 writes 128 as -128.
@@ -380,13 +320,7 @@ class Preparer {
   Module& module_;
   Notes notes_;
 
-  Constants constants_;
-  std::unordered_map<Id, const Instruction*> definitions_;
   std::unordered_map<Id, std::string> kernel_names_;
-  std::unordered_map<Id, uint32_t> alignments_;  // Of types.
-  std::unordered_set<Id> aligned_;               // What has an Alignment decoration.
-
-  std::map<std::pair<Id, Id>, size_t> edges_;  // From block to block, where there may be several.
   Id block_ = 0;
 
   // The new module, in this order. The preamble ends with the decorations.
