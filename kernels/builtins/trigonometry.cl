@@ -54,12 +54,15 @@ HELPER Reduced reduce(float x, bool halved, bool shifted) {
 
 HELPER float flip_sign(float x, uint sign) { return as_float(as_uint(x) ^ sign); }
 
-// The last coefficient is tuned so that the greatest result is exactly 1, and is reached at pi / 2.
+OVERLOAD __attribute__((const)) int __fuses_mad(float);
+
+// The last coefficient is tuned so that the greatest result is exactly 1, and with fused products is reached at pi / 2.
 HELPER float sine(Reduced reduced) {
   const float x = reduced.angle;
   const float square = x * x;
   const float series = POLYNOMIAL(square, -0x1.55554cp-3f, 0x1.110ed4p-7f, -0x1.9f6f2p-13f, 0x1.5da022p-19f);
-  return flip_sign(mad(series * square, x, x), reduced.count << 31);
+  const bool is_missed_peak = !__fuses_mad(x) && fabs(x) == M_PI_2_F;
+  return flip_sign(is_missed_peak ? copysign(1.0f, x) : mad(series * square, x, x), reduced.count << 31);
 }
 
 OVERLOAD float sin(float x) { return flip_sign(sine(reduce(fabs(x), false, false)), as_uint(x) & 0x80000000); }

@@ -4,8 +4,6 @@ foreach(name IN LISTS builtin_tests)
 endforeach()
 cruller_pytest(every_builtin test_every_builtin.py FULL GPU skl)
 # Haswell has float alone, with no denormals and no fused multiply-add.
-cruller_test(builtin_maths_hsw GPU hsw COMMAND ${CRULLER_PYTHON} -m pytest ${CMAKE_CURRENT_SOURCE_DIR}/test_maths.py -k
-             "(accuracy and float) or fma")
 cruller_test(builtin_exponentials_hsw GPU hsw COMMAND ${CMAKE_COMMAND} -E env CRULLER_TEST_SAMPLES=200000
              ${CRULLER_PYTHON} -m pytest ${CMAKE_CURRENT_SOURCE_DIR}/test_maths.py -k "accuracy and float and exp")
 cruller_pytest(language test_language.py GPU skl)
@@ -26,3 +24,13 @@ foreach(gpu ivb hsw bdw chv glk icl)
   cruller_pytest(builtin_sub_groups_${gpu} test_sub_groups.py FULL GPU ${gpu})
 endforeach()
 cruller_pytest(large_kernels test_large.py GPU ivb)
+
+# These lower what Skylake has in hardware.
+list(TRANSFORM builtin_tests REPLACE ".+" "${CMAKE_CURRENT_SOURCE_DIR}/test_\\0.py" OUTPUT_VARIABLE files)
+set(command ${CRULLER_PYTHON} -m pytest ${files} ${CMAKE_CURRENT_SOURCE_DIR}/test_language.py)
+foreach(gpu ivb chv icl)
+  cruller_test(builtins_${gpu} GPU ${gpu} COMMAND ${command})
+endforeach()
+foreach(gpu byt hsw bdw glk jsl)
+  cruller_test(builtins_${gpu} FULL GPU ${gpu} COMMAND ${command})
+endforeach()

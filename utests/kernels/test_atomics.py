@@ -18,6 +18,8 @@ OPERATIONS = {
 
 def contend(gpu, kind, space, statements, values, cells, atomic=""):
     """One work-group runs the statements, with x its value and p the cells. Returns what each left in x."""
+    if values.itemsize == 8 and "cl_khr_int64_base_atomics" not in gpu.device.extensions:
+        pytest.skip("the GPU has no 64-bit atomics")
     source = f"""kernel void k(global {kind}* values, global {kind}* cells) {{
       local {kind} shared[{len(cells)}];
       size_t i = get_local_id(0);

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from support.elementwise import INTEGERS, PRAGMAS, REALS, TYPES, assert_same, evaluate_all, operands
+from support.elementwise import INTEGERS, PRAGMAS, REALS, TYPES, assert_same, evaluate_all, operands, reals_of
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 
@@ -48,7 +48,7 @@ def check(gpu, x, expected, lanes=1):
 @pytest.mark.parametrize("source", TYPES)
 def test_to_real(gpu, source):
     x = sources(source)
-    check(gpu, x, {f"convert_{k}{mode}(x)": (k, to_real(x, k, mode)) for k in REALS for mode in TO_INTEGER})
+    check(gpu, x, {f"convert_{k}{mode}(x)": (k, to_real(x, k, mode)) for k in reals_of(gpu) for mode in TO_INTEGER})
 
 
 @pytest.mark.parametrize("mode", TO_INTEGER)
@@ -78,6 +78,40 @@ def test_half_in_memory(gpu, source, mode):
     gpu.run(code, len(x) // 3, None, x, stored, loaded)
     assert_same("vstore_half", stored, to_real(x, "half", mode), x)
     assert_same("vload_half", loaded, stored, x)
+
+
+def test_arithmetic_between_loads_and_stores_of_halves(gpu):
+    """LLVM narrows all of these to half, which Gen7 can only convert."""
+    halves = [values[np.isfinite(values)][-576:] for values in operands(["half", "half"], 700)]
+    x, y = (values.astype(np.float32) for values in halves)
+    expected = {
+        "x + y": x + y,
+        "x * y - 2": x * y - 2,
+        "x * 2": x * 2,
+        "-x": -x,
+        "fabs(x)": abs(x),
+        "-fabs(y)": -abs(y),
+        "x < y ? x : 1": np.where(x < y, x, 1),
+        "x > 0.5f": x > 0.5,
+        "fmin(x, y) + 0": np.fmin(x, y) + 0,
+        "clamp(x, 0.0f, 1.0f) + 0": np.clip(x, 0, 1) + 0,
+        "floor(x)": np.floor(x),
+        "copysign(x, y)": np.copysign(x, y),
+        "(int)x": np.trunc(x) + 0,
+        "(uchar)i": np.arange(len(x)) % 256,
+        "isinf(x * 2) + isnan(y)": np.zeros(len(x)),
+        "1.5f": np.full(len(x), 1.5),
+    }
+    stores = "".join(f"vstore_half((float)({call}), {row * len(x)} + i, out);" for row, call in enumerate(expected))
+    source = f"""kernel void k(global half* a, global half* b, global half* out) {{
+      int i = get_global_id(0);
+      float x = vload_half(i, a), y = vload_half(i, b);
+      {stores}
+    }}"""
+    results = np.zeros((len(expected), len(x)), np.float16)
+    gpu.run(source, len(x), None, *halves, results)
+    for got, (call, value) in zip(results, expected.items()):
+        assert_same(call, got, value, *halves)
 
 
 def test_aligned_halves_of_three_take_the_room_of_four(gpu):

@@ -6,7 +6,9 @@ import os
 import numpy as np
 import pyopencl as cl
 import pytest
-from support.elementwise import REALS, TYPES, assert_close, assert_none, assert_same, evaluate, evaluate_all, operands
+from support.elementwise import (
+    REALS, TYPES, assert_close, assert_same, evaluate, evaluate_all, keeps_denormals, operands
+)
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 
@@ -127,12 +129,7 @@ def test_accuracy(gpu, name, kind):
     if kind == "half" and name not in ("degrees", "radians"):
         limit = min(limit, 1)
     got = evaluate(gpu, f"{name}({', '.join('xy'[: len(inputs)])})", kind, *inputs)
-    exact = exactly(function, *inputs)
-    kept = np.full(len(got), True)
-    if not gpu.device.single_fp_config & cl.device_fp_config.DENORM:
-        for values in (*inputs, exact):
-            kept &= ~((values != 0) & (abs(values) < np.finfo(got.dtype).tiny))
-    assert_close(name, got[kept], exact[kept], limit, *(values[kept] for values in inputs))
+    assert_close(name, got, exactly(function, *inputs), limit, *inputs)
 
 
 @pytest.mark.parametrize("kind", ["float", "double"])
@@ -155,7 +152,7 @@ def test_division(gpu, kind, limit):
     tiny = np.finfo(x.dtype).smallest_subnormal
     results = evaluate_all(gpu, {"x / y": kind, "1 / y": kind, "x / 7": kind, f"x / ({kind}){float(tiny)}": kind}, x, y)
     for got, (a, b) in zip(results, [(x, y), (x.dtype.type(1), y), (x, x.dtype.type(7)), (x, tiny)]):
-        assert_close("division", got, exactly(np.divide, a, b), limit, x, y)
+        assert_close("division", got, exactly(np.divide, a, b), limit, x, y, np.full_like(x, b))
 
 
 @pytest.mark.parametrize("kind, options", [("float", "-cl-fp32-correctly-rounded-divide-sqrt"), ("double", "")])
@@ -200,7 +197,7 @@ def test_functions_with_two_results(gpu, kind, lanes):
     low = exactly(lambda a, b: np.rint((np.fmod(abs(a), 128 * abs(b)) - remainder(abs(a), abs(b))) / abs(b)), x, y)
     assert_same("remquo", quotient, np.nan_to_num(low % 128 * np.sign(x) * np.sign(y)), x, y)
     expected_sign = np.where(x > 0, 1, np.sign(exactly(sinpi, x)))
-    assert_none(np.isfinite(x) & (sign != expected_sign), "lgamma_r", x=x, sign=sign)
+    assert_same("lgamma_r", sign[np.isfinite(x)], expected_sign[np.isfinite(x)], x[np.isfinite(x)])
 
 
 @pytest.mark.parametrize("kind", REALS)
@@ -254,7 +251,8 @@ def test_functions_built_into_clang(gpu, kind, suffix):
     classes = np.where(np.isnan(x), 3, 1 << np.where(np.signbit(x), 5 - magnitude, 6 + magnitude))
     expected = {f"__builtin_isfpclass(x, {mask})": classes & mask != 0 for mask in (0x0F3, 0x264, 0x118)}
     expected[f"__builtin_fmod{suffix}(x, y)"] = np.fmod(x, y)
-    expected[f"__builtin_ldexp{suffix}(x, -140)"] = np.ldexp(x, -140)
+    power = -140 if keeps_denormals() else -126  # LLVM makes a factor of it.
+    expected[f"__builtin_ldexp{suffix}(x, {power})"] = np.ldexp(x, power)
     expected[f"__builtin_round{suffix}(x)"] = exactly(UNARY["round"][0], x)
     expected["__builtin_elementwise_maximum(x, y) + 0"] = np.maximum(x, y) + 0
     for got, (call, value) in zip(evaluate_all(gpu, dict.fromkeys(expected, kind), x, y), expected.items()):

@@ -12,8 +12,8 @@ SIZE = SHAPE[0] * SHAPE[1]
 
 def check(gpu, width, kind, x, expected):
     """`expected` maps a call to a function of one sub-group's values and their lanes."""
-    if width not in sub_group_sizes(gpu.device) or (kind == "half" and "cl_khr_fp16" not in gpu.device.extensions):
-        pytest.skip("the GPU lacks this width or type")
+    if width not in sub_group_sizes(gpu.device):
+        pytest.skip("the GPU lacks this width")
     stores = "".join(f"out[i + {row * SIZE}] = {call};" for row, call in enumerate(expected))
     source = f"""{PRAGMAS}__attribute__((intel_reqd_sub_group_size({width})))
     kernel void k(global {kind}* in, global {kind}* out) {{

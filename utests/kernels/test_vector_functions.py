@@ -2,7 +2,9 @@
 
 import numpy as np
 import pytest
-from support.elementwise import REALS, TYPES, assert_close, assert_same, evaluate, evaluate_all, operands
+from support.elementwise import (
+    REALS, TYPES, assert_close, assert_same, evaluate, evaluate_all, may_be_flushed, operands
+)
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 
@@ -15,7 +17,7 @@ def test_length_neither_overflows_nor_underflows(gpu, kind, lanes):
     (x,) = operands([kind], 600)
     rng = np.random.default_rng(1)
     x = (x[:, None] * rng.choice([0, 1, -0.7, 0.3, 1e-3, 1e-33], (len(x), lanes))).astype(x.dtype)
-    x = np.where(np.isnan(x), x.dtype.type(1), x)
+    x = np.where(np.isnan(x) | may_be_flushed(x, x), x.dtype.type(1), x)
     calls = {f"({kind}{lanes})length(x)": kind, "normalize(x)": kind, f"({kind}{lanes})distance(x, x - x)": kind}
     length, unit, distance = evaluate_all(gpu, calls, x.ravel(), lanes=lanes)
 

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
-import numpy as np
+import functools
 
-from support.gpu import Gpu
+import numpy as np
+import pyopencl as cl
+
+from support.gpu import Gpu, first_gpu
 
 TYPES = {
     "char": np.int8,
@@ -25,6 +28,22 @@ NAMES = {np.dtype(dtype): name for name, dtype in TYPES.items()}
 PRAGMAS = "#pragma OPENCL EXTENSION cl_khr_fp16 : enable\n"
 # Every vector width divides this.
 GRAIN = 48
+
+
+def reals_of(gpu: Gpu) -> list[str]:
+    return [kind for kind in REALS if getattr(gpu.device, f"native_vector_width_{kind}")]
+
+
+@functools.cache
+def keeps_denormals() -> bool:
+    return bool(first_gpu().single_fp_config & cl.device_fp_config.DENORM)
+
+
+def may_be_flushed(got: np.ndarray, exact: np.ndarray, *inputs: np.ndarray) -> np.ndarray:
+    """Where a float operand or result is a denormal, on a GPU that does not keep them."""
+    floats = [x for x in inputs if x.dtype == np.float32] + [exact] * (got.dtype == np.float32)
+    places = [(x != 0) & (abs(x) < np.finfo(np.float32).tiny) for x in floats if not keeps_denormals()]
+    return functools.reduce(np.logical_or, places, np.zeros(got.shape, bool))
 
 
 def evaluate_all(
@@ -107,7 +126,7 @@ def assert_same(label: str, got: np.ndarray, expected: np.ndarray, *inputs: np.n
     """The same bits, except that any NaN will do for another."""
     expected = np.asarray(expected).astype(got.dtype)
     wrong = got.view(f"u{got.itemsize}") != expected.view(f"u{got.itemsize}")
-    wrong &= (got == got) | (expected == expected)
+    wrong &= ((got == got) | (expected == expected)) & ~may_be_flushed(got, expected, *inputs)
     assert_none(wrong, label, **dict(zip("xyz", inputs)), got=got, expected=expected)
 
 
@@ -127,4 +146,5 @@ def ulp_errors(got: np.ndarray, exact: np.ndarray) -> np.ndarray:
 
 def assert_close(label: str, got: np.ndarray, exact: np.ndarray, limit: float, *inputs: np.ndarray) -> None:
     errors = ulp_errors(got, exact)
-    assert_none(errors > limit, label, **dict(zip("xyz", inputs)), got=got, exact=exact, ulp=errors)
+    wrong = (errors > limit) & ~may_be_flushed(got, exact, *inputs)
+    assert_none(wrong, label, **dict(zip("xyz", inputs)), got=got, exact=exact, ulp=errors)

@@ -23,9 +23,13 @@ def as_tuple(size: Size | None) -> tuple[int, ...] | None:
     return (size,) if isinstance(size, int) else tuple(size)
 
 
+def first_gpu() -> cl.Device:
+    return cl.get_platforms()[0].get_devices(cl.device_type.GPU)[0]
+
+
 class Gpu:
     def __init__(self) -> None:
-        self.device = cl.get_platforms()[0].get_devices(cl.device_type.GPU)[0]
+        self.device = first_gpu()
         self.context = cl.Context([self.device])
         self.queue = cl.CommandQueue(self.context)
         self.binaries: list[bytes] = []  # Of every program that Cruller has built here.

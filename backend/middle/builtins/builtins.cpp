@@ -143,10 +143,10 @@ void expand(llvm::Instruction& site, const Resolution& resolution, const hw::Pla
   replace(site, deliver(call, builtin.recipe(call)));
 }
 
-void divide_exactly(llvm::Instruction& division) {
+void divide_exactly(llvm::Instruction& division, const hw::Platform& platform) {
   llvm::IRBuilder<> builder(&division);
   const Expr operands[] = {{builder, division.getOperand(0)}, {builder, division.getOperand(1)}};
-  replace(division, each_lane(operands, [](std::span<const Expr> x) { return exact_divide(x[0], x[1]); }));
+  replace(division, each_lane(operands, [&](std::span<const Expr> x) { return exact_divide(x[0], x[1], platform); }));
 }
 
 class Expander {
@@ -182,7 +182,7 @@ class Expander {
                (options_.correctly_rounded_divide || !instruction->hasMetadata(llvm::LLVMContext::MD_fpmath));
       };
       if (instruction->getOpcode() == llvm::Instruction::FDiv) {
-        if (instruction->getType()->getScalarType()->isFloatTy() && is_exact()) divide_exactly(*instruction);
+        if (instruction->getType()->getScalarType()->isFloatTy() && is_exact()) divide_exactly(*instruction, platform_);
       } else if (const Resolution* resolution = resolve_call(*instruction)) {
         expand(*instruction, *resolution, platform_, is_exact());
       } else if (const std::string_view name = equivalent_builtin(*instruction); !name.empty()) {

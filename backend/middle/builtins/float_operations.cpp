@@ -67,6 +67,12 @@ Expr is_in_classes(Expr x, unsigned classes) {
   return result.value_or(x.with(x.builder().getFalse()));
 }
 
+bool computes_with_halves(const Instruction& instruction) {
+  if (llvm::isa<llvm::FPExtInst, llvm::FPTruncInst, llvm::BitCastInst>(instruction)) return false;
+  const auto is_half = [](const llvm::Value* value) { return value->getType()->isHalfTy(); };
+  return is_half(&instruction) || llvm::any_of(instruction.operand_values(), is_half);
+}
+
 class Expander {
  public:
   Expander(llvm::Function& function, const hw::Platform& platform)
@@ -78,7 +84,9 @@ class Expander {
     // Backwards, so that splitting a block moves only the instructions since the last split.
     const llvm::SmallVector<Instruction*, 0> all(llvm::make_pointer_range(llvm::instructions(function_)));
     for (Instruction* instruction : llvm::reverse(all)) {
-      if (!llvm::isa<llvm::IntrinsicInst, llvm::CastInst, llvm::BinaryOperator>(instruction)) continue;
+      if (!llvm::isa<llvm::IntrinsicInst, llvm::CastInst, llvm::BinaryOperator, llvm::UnaryOperator, llvm::FCmpInst>(
+              instruction))
+        continue;
       builder_.SetInsertPoint(instruction);
       if (const std::optional<Expr> result = expand(*instruction)) {
         instruction->replaceAllUsesWith(result->value());
@@ -93,6 +101,7 @@ class Expander {
   Expr operand(const Instruction& instruction, unsigned index) { return {builder_, instruction.getOperand(index)}; }
 
   std::optional<Expr> expand(Instruction& instruction) {
+    if (!platform_.has_fp16 && computes_with_halves(instruction)) return in_floats(instruction);
     if (instruction.getOpcode() == Instruction::FDiv) return divide(instruction);
     if (const auto* cast = llvm::dyn_cast<llvm::CastInst>(&instruction)) return convert_half(*cast);
     const auto* call = llvm::dyn_cast<llvm::IntrinsicInst>(&instruction);
@@ -100,10 +109,31 @@ class Expander {
     return expand_intrinsic(*call);
   }
 
+  // Where half is only a format for storage, LLVM may still have narrowed an operation to it.
+  Expr in_floats(const Instruction& instruction) {
+    const auto widened = [&](llvm::Type* type) { return type->isHalfTy() ? builder_.getFloatTy() : type; };
+    const auto* call = llvm::dyn_cast<llvm::IntrinsicInst>(&instruction);
+    llvm::SmallVector<llvm::Value*> operands;
+    for (llvm::Value* value : call ? call->args() : instruction.operands()) {
+      operands.push_back(value->getType()->isHalfTy() ? builder_.CreateFPExt(value, builder_.getFloatTy()) : value);
+    }
+    llvm::Type* type = widened(instruction.getType());
+    llvm::Value* result = nullptr;
+    if (call) {
+      result = builder_.CreateIntrinsic(type, call->getIntrinsicID(), operands);
+    } else {
+      Instruction* copy = instruction.clone();
+      copy->mutateType(type);
+      llvm::copy(operands, copy->op_begin());
+      result = builder_.Insert(copy);
+    }
+    return {builder_, type == instruction.getType() ? result : builder_.CreateFPTrunc(result, instruction.getType())};
+  }
+
   Expr divide(Instruction& division) {
     const Expr a = operand(division, 0);
     const Expr b = operand(division, 1);
-    if (a.element() == kDouble) return exact_divide(a, b);
+    if (a.element() == kDouble) return exact_divide(a, b, platform_);
     const Expr wide = a.to(kFloat);
     return divide_floats(wide, b.to(kFloat), division).to(a.element());
   }

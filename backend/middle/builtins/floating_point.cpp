@@ -64,19 +64,24 @@ Expr reciprocal(Expr b) {
 }
 
 // Correctly rounded when nothing overflows or underflows.
-Expr moderate_divide(Expr a, Expr b) {
+Expr moderate_divide(Expr a, Expr b, bool is_fused) {
   const Expr y = b.is_constant() ? 1 / b : reciprocal(b);
   const Expr estimate = a * y;
-  return fma(fma(-b, estimate, a), y, estimate);
+  const Expr quotient = fma(fma(-b, estimate, a), y, estimate);
+  if (is_fused) return quotient;
+  // That sum was rounded twice. Residuals are exact even so, and tell whether the neighbour is nearer.
+  const Expr residual = fma(-b, quotient, a);
+  const Expr neighbour = add_to_bits(quotient, ((residual.bits() ^ a.bits()) >> (a.element().bits - 1)) | 1);
+  return select(abs(fma(-b, neighbour, a)) < abs(residual), neighbour, quotient);
 }
 
-Expr extreme_divide(Expr a, Expr b) {
+Expr extreme_divide(Expr a, Expr b, bool is_fused) {
   const Element type = a.element();
   const Expr a_exponent = scaling_exponent(a);
   const Expr b_exponent = scaling_exponent(b);
   const Expr scaled_a = abs(a) * power_of_two(type, -a_exponent);
   const Expr scaled_b = abs(b) * power_of_two(type, -b_exponent);
-  const Expr quotient = moderate_divide(scaled_a, scaled_b);
+  const Expr quotient = moderate_divide(scaled_a, scaled_b, is_fused);
   const Expr exponent = a_exponent - b_exponent;
 
   // A denormal result is rounded again. If the first rounding made a tie, step off it towards the truth.
@@ -155,10 +160,12 @@ Expr double_to_half(Expr x) {
   return (truncated.bits() | (truncated.to(kDouble) != x).to(kInt)).as(kFloat).to(kHalf);
 }
 
-Expr exact_divide(Expr a, Expr b) {
+Expr exact_divide(Expr a, Expr b, const hw::Platform& platform) {
+  const bool is_fused = has_fused_mad(platform);
   const bool is_double = a.element() == kDouble;
   const Expr is_moderate = has_exponent_within(a, is_double ? 800 : 60) & has_exponent_within(b, is_double ? 120 : 60);
-  return branch(is_moderate, [&] { return moderate_divide(a, b); }, [&] { return extreme_divide(a, b); });
+  return branch(
+      is_moderate, [&] { return moderate_divide(a, b, is_fused); }, [&] { return extreme_divide(a, b, is_fused); });
 }
 
 Expr exact_sqrt(Expr x) {

@@ -37,7 +37,7 @@ Expr convert(Expr x, Element target, Rounding rounding, bool saturate = false);
 Expr double_to_half(Expr x);
 
 // Correctly rounded, for scalar float and double. Division splits the block.
-Expr exact_divide(Expr a, Expr b);
+Expr exact_divide(Expr a, Expr b, const hw::Platform& platform);
 Expr exact_sqrt(Expr x);
 // For float and double, within 2 ulp.
 Expr reciprocal_sqrt(Expr x);

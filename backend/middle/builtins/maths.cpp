@@ -217,6 +217,8 @@ Expr smoothstep(Expr low, Expr high, Expr x) {
 }
 
 constexpr Builtin kMaths[] = {
+    // For the library, which all GPUs share.
+    {"__fuses_mad", "s", [](const Call& call) { return call[0].adopt(call.has_fused_mad ? 1 : 0).to(kInt); }},
     {"acos", "F", from_library},
     {"acosh", "F", from_library},
     {"acospi", "F", from_library},

@@ -24,8 +24,8 @@ Expr cross(Expr a, Expr b) {
 
 Expr rsqrt(Expr x) { return x.element() == kDouble ? reciprocal_sqrt(x) : hardware(Intrinsic::ReciprocalSqrt, {x}); }
 
-// Whether a sum of squares has neither overflowed nor lost precision to underflow.
-Expr is_sound(Expr sum) { return (sum >= smallest_normal(sum.element()) * 16) & (sum < kInfinity); }
+// Whether a sum of squares has neither overflowed nor lost precision to underflow, even if a square was flushed.
+Expr is_sound(Expr sum) { return (sum >= smallest_normal(sum.element()) * 0x1p26) & (sum < kInfinity); }
 
 // For a vector whose sum of squares is not sound, a factor that makes it so.
 Expr rescuing_scale(Expr sum) {
