@@ -16,5 +16,9 @@ target_link_libraries(cruller-driver PRIVATE cruller_api)
 target_compile_definitions(cruller-driver PRIVATE $<TARGET_PROPERTY:cruller_api,COMPILE_DEFINITIONS>)
 # Symbolic, or the loader's functions of the same names would replace ours. Never unloaded, since threads may run on.
 target_link_options(cruller-driver PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map,-Bsymbolic
-                    LINKER:-z,nodelete $<$<NOT:$<BOOL:${CRULLER_SANITIZE}>>:LINKER:-z,defs>)
+                    LINKER:-z,nodelete)
+# A sanitizer's run-time comes from the application.
+if(NOT CRULLER_SANITIZE)
+  target_link_options(cruller-driver PRIVATE LINKER:-z,defs)
+endif()
 file(GENERATE OUTPUT ${PROJECT_BINARY_DIR}/cruller.icd CONTENT "$<TARGET_FILE:cruller-driver>\n")
