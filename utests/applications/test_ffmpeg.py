@@ -5,13 +5,15 @@ import subprocess
 
 import numpy as np
 import pytest
+from support.pictures import EXACT, psnr
+
+pytestmark = pytest.mark.usefixtures("kernels_run")
 
 SOURCE = "testsrc2=s=96x64:d=0.08"
 OPENCL = "-init_hw_device opencl=g:0.0 -filter_hw_device g".split()
 VA_API = "-init_hw_device vaapi=va:/dev/dri/renderD128 -init_hw_device opencl=g@va -filter_hw_device va".split()
 HDR = "setparams=color_primaries=bt2020:color_trc=smpte2084:colorspace=bt2020nc"
 TONE_MAP = "tonemap_opencl=tonemap=hable:t=bt709:m=bt709:p=bt709:format=nv12"
-EXACT = np.inf
 
 
 def frames(graph, devices=(), environment=None):
@@ -19,11 +21,6 @@ def frames(graph, devices=(), environment=None):
     output = subprocess.run(command, stdout=subprocess.PIPE, check=True, env=environment).stdout
     assert output
     return np.frombuffer(output, "u1")
-
-
-def psnr(a, b):
-    error = np.mean((a.astype("f8") - b) ** 2)
-    return EXACT if error == 0 else 10 * np.log10(255**2 / error)
 
 
 def on_gpu(format, filter):
