@@ -49,6 +49,7 @@ Function& lower_value_arguments(Function& kernel, KernelInterface& interface) {
                                        kernel.getParent());
   lowered->takeName(&kernel);
   lowered->setConvergent();
+  lowered->addFnAttrs(AttrBuilder(kernel.getContext(), kernel.getAttributes().getFnAttrs()));
   lowered->splice(lowered->begin(), &kernel);
   kernel.eraseFromParent();
   return *lowered;

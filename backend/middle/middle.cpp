@@ -41,8 +41,6 @@ class KernelPipeline {
     tune();
     verify_lowered_form(*function_);
     set_simd_range(*function_, simd_range_);
-    if (options_.denormals_are_zero)
-      function_->addFnAttr("denormal-fp-math-f32", DenormalMode::getPreserveSign().str());
     return {function_, interface_.finish(*function_)};
   }
 
@@ -161,6 +159,10 @@ Program::Program(Module& module, const hw::Platform& platform, const Options& op
   StripDebugInfo(module);
   state_->kernels = separate_kernels(module);
   expand_builtins(module, platform, options);
+  // Otherwise LLVM turns comparisons into tests of bits, which tell a denormal from zero when arithmetic does not.
+  if (options.denormals_are_zero || !platform.has_denormal_control) {
+    for (Function& function : module) function.addFnAttr("denormal-fp-math-f32", DenormalMode::getPreserveSign().str());
+  }
   // Without native widths, LLVM shrinks values to any number of bits.
   module.setDataLayout(module.getDataLayoutStr() + "-n8:16:32");
 

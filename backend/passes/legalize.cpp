@@ -59,6 +59,7 @@ class Legalizer {
           loop == kNone ? kNone : std::ranges::min(function_.blocks[function_.loops[loop].header].predecessors);
       rewrite_block(function_, function_.blocks[block_], [&](Builder& builder, Instruction& instruction) {
         if (instruction.opcode == Opcode::MulHigh) return add_mul_high(builder, instruction);
+        change_sign_in_bits(instruction);
         place_constants(builder, instruction);
         if (needs_word_multiplies(instruction)) return add_word_multiplies(builder, instruction);
         fit_regions(builder, instruction);
@@ -68,6 +69,19 @@ class Legalizer {
   }
 
  private:
+  // A float `mov` with a modifier flushes denormals and quiets NaNs. LLVM's fabs and fneg change one bit, and it makes
+  // them of masks on integers that a program keeps in floats.
+  void change_sign_in_bits(Instruction& mov) const {
+    if (mov.opcode != Opcode::Mov || mov.type != Type::F || mov.saturate) return;
+    const Operand source = mov.operands[0];
+    if (source.type != Type::F || !source.has_modifier() || function_.values[mov.result()].bytes != 4) return;
+    constexpr uint32_t kSign = 1U << 31;
+    mov.opcode = !source.absolute ? Opcode::Xor : source.negate ? Opcode::Or : Opcode::And;
+    mov.type = Type::UD;
+    mov.operands = {source.as(Type::UD), Operand::number(source.negate ? kSign : ~kSign)};
+    mov.operands[0].negate = mov.operands[0].absolute = false;
+  }
+
   void place_constants(Builder& builder, Instruction& instruction) {
     std::vector<Operand>& operands = instruction.operands;
     const bool reads_flag = instruction.opcode == Opcode::Branch || instruction.opcode == Opcode::Select;

@@ -41,6 +41,7 @@ class Tools:
         flags = "-cl-std=CL3.0 -target spir64 -O2 -fno-vectorize -fno-slp-vectorize -fno-unroll-loops -S -emit-llvm"
         flags += " -Wall -Wno-unused-function -Xclang -cl-ext=-all,+cl_khr_fp64,+__opencl_c_fp64,+__opencl_c_int64"
         flags += ",+__opencl_c_subgroups"
+        flags += " -fdenormal-fp-math=dynamic"  # The GPU and the program's options decide.
         return self.run("clang", *flags.split(), HERE / source).decode()
 
     def extract(self, libclc: Path, functions: Sequence[str]) -> str:

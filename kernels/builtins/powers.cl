@@ -10,10 +10,13 @@ typedef struct {
   float exponent;
 } Split;
 
+// Where denormals are flushed, this makes them zero.
+HELPER float scaled_if_denormal(float x) { return x < FLT_MIN ? x * 0x1p23f : x; }
+
 // For a positive, finite x. 1 + fraction is between `lowest` and twice that.
 HELPER Split split(float x, float lowest) {
   const bool is_denormal = x < FLT_MIN;
-  const int bits = as_int(is_denormal ? x * 0x1p23f : x);
+  const int bits = as_int(scaled_if_denormal(x));
   const int exponent = (bits - as_int(lowest)) & 0xff800000;
   return (Split){as_float(bits - exponent) - 1, mad((float)exponent, 0x1p-23f, is_denormal ? -23.0f : 0.0f)};
 }
@@ -21,7 +24,9 @@ HELPER Split split(float x, float lowest) {
 HELPER bool is_positive_and_finite(float x) { return as_uint(x) - 1 < as_uint(INFINITY) - 1; }
 
 // The hardware's logarithm is too coarse near 1, but has the special values right.
-HELPER float or_special(float logarithm, float x) { return is_positive_and_finite(x) ? logarithm : native_log2(x); }
+HELPER float or_special(float logarithm, float x) {
+  return is_positive_and_finite(scaled_if_denormal(x)) ? logarithm : native_log2(x);
+}
 
 // (log(1 + f) - f) / f, for f within 1/3 of zero.
 HELPER float log_series(float f) {
@@ -106,7 +111,7 @@ OVERLOAD float cbrt(float x) {
   const float estimate = native_exp2(native_log2(scaled) * (1.0f / 3));
   const float square = estimate * estimate;
   const float root = fma(fma(square, -estimate, scaled), native_recip(3 * square), estimate);
-  return is_positive_and_finite(fabs(x)) ? copysign(root * (is_small ? 0x1p-16f : 0x1p16f), x) : x;
+  return is_positive_and_finite(scaled) ? copysign(root * (is_small ? 0x1p-16f : 0x1p16f), x) : x;
 }
 
 OVERLOAD float tanh(float x) {

@@ -2,16 +2,18 @@
 #include "common.h"
 
 typedef struct {
-  REAL remainder;  // Of |x| / |y|, rounded down.
-  int quotient;    // The low bits.
-  bool rounds_up;  // The nearest quotient is the next.
+  REAL remainder;
+  int quotient;  // The low bits.
 } Division;
 
+// |x| / |y|, rounded down or to the nearest.
 // Long division, in digits small enough that an approximate reciprocal misses one by less than 1.
-HELPER Division divide(REAL x, REAL y) {
+HELPER Division divide(REAL x, REAL y, bool to_nearest) {
   const int digit_bits = sizeof(REAL) == 4 ? 18 : 20;
-  if (!(fabs(x) < INFINITY && fabs(y) > 0)) return (Division){NAN, 0, false};
-  if (fabs(x) < fabs(y)) return (Division){fabs(x), 0, 2 * fabs(x) > fabs(y)};
+  if (!(fabs(x) < INFINITY && fabs(y) > 0)) return (Division){NAN, 0};
+  if (fabs(x) < fabs(y)) {
+    return to_nearest && 2 * fabs(x) > fabs(y) ? (Division){fabs(x) - fabs(y), 1} : (Division){fabs(x), 0};
+  }
 
   int x_exponent, y_exponent;
   REAL rest = frexp(fabs(x), &x_exponent);
@@ -29,21 +31,20 @@ HELPER Division divide(REAL x, REAL y) {
   } while (remaining > 0);
   quotient -= rest < 0;
   if (rest < 0) rest += divisor;
-  // Decided before scaling back, which may flush the remainder.
-  return (Division){ldexp(rest, y_exponent), quotient, 2 * rest > divisor || (2 * rest == divisor && quotient & 1)};
+  // This comes before scaling back, which may flush the remainder.
+  const bool rounds_up = to_nearest && (2 * rest > divisor || (2 * rest == divisor && quotient & 1));
+  return (Division){ldexp(rounds_up ? rest - divisor : rest, y_exponent), quotient + rounds_up};
 }
 
-OVERLOAD REAL fmod(REAL x, REAL y) { return copysign(divide(x, y).remainder, x); }
+OVERLOAD REAL fmod(REAL x, REAL y) { return copysign(divide(x, y, false).remainder, x); }
 
 OVERLOAD REAL remainder(REAL x, REAL y) {
-  const Division division = divide(x, y);
-  const REAL nearest = division.rounds_up ? division.remainder - fabs(y) : division.remainder;
+  const REAL nearest = divide(x, y, true).remainder;
   return signbit(x) ? -nearest : nearest;
 }
 
 // What remquo stores.
 OVERLOAD REAL remainder_quotient(REAL x, REAL y) {
-  const Division division = divide(x, y);
-  const int quotient = (division.quotient + division.rounds_up) & 127;
+  const int quotient = divide(x, y, true).quotient & 127;
   return signbit(x) != signbit(y) ? -quotient : quotient;
 }

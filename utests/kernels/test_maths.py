@@ -1,13 +1,14 @@
 """The maths functions against NumPy's long double, within the limits of the OpenCL C specification."""
 
 import ctypes
+import itertools
 import os
 
 import numpy as np
 import pyopencl as cl
 import pytest
 from support.elementwise import (
-    REALS, TYPES, assert_close, assert_same, evaluate, evaluate_all, keeps_denormals, operands
+    REALS, TYPES, assert_close, assert_none, assert_same, evaluate, evaluate_all, operands, ulp_errors
 )
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
@@ -132,6 +133,24 @@ def test_accuracy(gpu, name, kind):
     assert_close(name, got, exactly(function, *inputs), limit, *inputs)
 
 
+@pytest.mark.parametrize("name", FUNCTIONS)
+def test_a_denormal_counts_as_itself_or_as_zero(gpu, name):
+    """With this option, and always on Gen7. The result may be flushed too."""
+    function, limit = FUNCTIONS[name]
+    inputs = operands(["float"] if name in UNARY else ["float", "float" if name in BINARY else "int"], COUNT)
+    call = f"{name}({', '.join('xy'[: len(inputs)])})"
+    got = evaluate(gpu, call, "float", *inputs, options="-cl-denorms-are-zero")
+
+    def flushed(x):
+        return np.where(abs(x) < np.finfo(np.float32).tiny, x * 0, x)
+
+    is_right = np.zeros(len(got), bool)
+    for reading in itertools.product(*([x, flushed(x), flushed(x) + 0, -(0 - flushed(x))] for x in inputs)):
+        exact = exactly(function, *reading)
+        is_right |= (ulp_errors(got, exact) <= limit) | ((flushed(got) == 0) & (flushed(exact * (1 - 1e-6)) == 0))
+    assert_none(~is_right, name, **dict(zip("xy", inputs)), got=got)
+
+
 @pytest.mark.parametrize("kind", ["float", "double"])
 def test_powers_across_the_range_of_results(gpu, kind):
     rng = np.random.default_rng(2)
@@ -251,8 +270,7 @@ def test_functions_built_into_clang(gpu, kind, suffix):
     classes = np.where(np.isnan(x), 3, 1 << np.where(np.signbit(x), 5 - magnitude, 6 + magnitude))
     expected = {f"__builtin_isfpclass(x, {mask})": classes & mask != 0 for mask in (0x0F3, 0x264, 0x118)}
     expected[f"__builtin_fmod{suffix}(x, y)"] = np.fmod(x, y)
-    power = -140 if keeps_denormals() else -126  # LLVM makes a factor of it.
-    expected[f"__builtin_ldexp{suffix}(x, {power})"] = np.ldexp(x, power)
+    expected[f"__builtin_ldexp{suffix}(x, -140)"] = np.ldexp(x, -140)
     expected[f"__builtin_round{suffix}(x)"] = exactly(UNARY["round"][0], x)
     expected["__builtin_elementwise_maximum(x, y) + 0"] = np.maximum(x, y) + 0
     for got, (call, value) in zip(evaluate_all(gpu, dict.fromkeys(expected, kind), x, y), expected.items()):
@@ -290,6 +308,22 @@ def test_fast_forms(gpu, prefix, options):
     results = evaluate_all(gpu, dict.fromkeys(expected, "float"), x, y, lanes=2, options=options)
     for got, (call, value) in zip(results, expected.items()):
         np.testing.assert_allclose(got, value, rtol=3e-3, atol=1e-3, err_msg=call)
+
+
+@pytest.mark.parametrize("name", ["log", "log2", "log10"])
+def test_relaxed_logarithms_stay_within_3_ulp(gpu, name):
+    x = 2 ** np.random.default_rng(7).uniform(1, 120, 480).astype(np.float32)
+    got = evaluate(gpu, f"{name}(x)", "float", x, options="-cl-fast-relaxed-math")
+    assert_close(name, got, exactly(UNARY[name][0], x), 3, x)
+
+
+@pytest.mark.parametrize("options", ["", "-cl-denorms-are-zero"])
+def test_integers_kept_in_floats_survive_masks(gpu, options):
+    bits = np.array([1, 0x80000005, 0x7FFFFF, 0x7F800001, 0xFF800123, 0x3F800000], np.uint32)
+    masks = {"& 0x7fffffff": bits & 0x7FFFFFFF, "^ 0x80000000": bits ^ 0x80000000, "| 0x80000000": bits | 0x80000000}
+    calls = {f"as_float(as_uint(x < y ? y : x) {mask})": "float" for mask in masks}
+    results = evaluate_all(gpu, calls, bits.view(np.float32), np.full(6, -np.inf, np.float32), options=options)
+    assert [got.view(np.uint32).tolist() for got in results] == [value.tolist() for value in masks.values()]
 
 
 @pytest.mark.parametrize("kind", REALS)

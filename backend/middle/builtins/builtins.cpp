@@ -77,8 +77,8 @@ std::string_view equivalent_builtin(const llvm::Instruction& instruction) {
   const llvm::Intrinsic::ID id = call->getIntrinsicID();
   if (id == llvm::Intrinsic::not_intrinsic) return {};
   if (id == llvm::Intrinsic::powi) return "pown";
-  constexpr std::string_view kSameName[] = {"acos", "asin", "atan",  "atan2", "cos", "cosh", "exp", "exp10", "exp2",
-                                            "log",  "log2", "log10", "pow",   "sin", "sinh", "tan", "tanh"};
+  constexpr std::string_view kSameName[] = {"acos",  "asin", "atan", "atan2", "cos", "cosh", "exp",  "exp10", "exp2",
+                                            "ldexp", "log",  "log2", "log10", "pow", "sin",  "sinh", "tan",   "tanh"};
   const std::string_view name = llvm::Intrinsic::getBaseName(id).substr(sizeof "llvm");
   return llvm::is_contained(kSameName, name) ? name : "";
 }

@@ -220,7 +220,6 @@ class Expander {
       case id::maximum: return strict_extreme(x, y, max(x, y), x.bits() & y.bits());
       case id::canonicalize:
       case id::arithmetic_fence: return x;
-      case id::ldexp: return ldexp(type == kHalf ? x.to(kFloat) : x, y.to(kInt)).to(type);
       case id::is_fpclass: return is_in_classes(x, llvm::cast<llvm::ConstantInt>(y.value())->getZExtValue());
       case id::fptosi_sat:
       case id::fptoui_sat:

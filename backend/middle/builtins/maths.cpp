@@ -63,6 +63,12 @@ Expr native_cos(Expr x) { return hardware(Intrinsic::Cos, {x}); }
 Expr native_rsqrt(Expr x) { return hardware(Intrinsic::ReciprocalSqrt, {x}); }
 Expr native_powr(Expr x, Expr y) { return hardware(Intrinsic::Pow, {x, y}); }
 
+// The older arithmetic's instruction is good only to 8 ulp, and relaxed maths allows 3.
+template <Expr (*kNative)(Expr)>
+Expr relaxed_logarithm(const Call& call) {
+  return call.has_fused_mad ? kNative(call[0]) : from_library(call);
+}
+
 Expr native_tan(Expr x) {
   const Expr sine = native_sin(x);
   return fast_divide(sine, native_cos(x));
@@ -182,10 +188,14 @@ Expr modf(Expr x, Expr whole) {
   return copysign(select(abs(x) == kInfinity, 0, fraction), x);
 }
 
+// In integers, which tell denormals apart even where arithmetic flushes them.
 Expr nextafter(Expr x, Expr y) {
-  const Expr step = select((x < y) ^ (x < 0), x.bits().adopt(1), -1);
-  const Expr next = select(x == 0, copysign(x.bits().adopt(1).as(x.element()), y), add_to_bits(x, step));
-  return select(is_nan(x) | is_nan(y), x + y, select(x == y, y, next));
+  const Expr from = x.bits() & x.element().as_signed().max();
+  const Expr to = y.bits() & x.element().as_signed().max();
+  const Expr is_across_zero = (x.bits() ^ y.bits()) < 0;
+  const Expr step = select(is_across_zero | (to < from), from.adopt(-1), 1);
+  const Expr next = select(from == 0, copysign(from.adopt(1).as(x.element()), y), add_to_bits(x, step));
+  return select(is_nan(x) | is_nan(y), x + y, select((x.bits() == y.bits()) | ((from | to) == 0), y, next));
 }
 
 Expr nan(Expr code) {
@@ -340,9 +350,9 @@ constexpr Builtin kRelaxedMaths[] = {
     {"cospi", "s", [](Expr x) { return native_cos(x * pi); }},
     {"exp", "s", native_exp},
     {"exp10", "s", native_exp10},
-    {"log", "s", native_log},
-    {"log10", "s", native_log10},
-    {"log2", "s", native_log2},
+    {"log", "s", relaxed_logarithm<native_log>},
+    {"log10", "s", relaxed_logarithm<native_log10>},
+    {"log2", "s", relaxed_logarithm<native_log2>},
     {"pow", "ss", relaxed_power},
     {"pown", "si", [](Expr x, Expr n) { return relaxed_power(x, n.to(kFloat)); }},
     {"powr", "ss", native_powr},
