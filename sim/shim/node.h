@@ -9,17 +9,19 @@
 #define CRULLER_INTERPOSE extern "C" [[gnu::visibility("default")]]
 
 // The C library's own definition of a function that the shim replaces.
-#define CRULLER_NEXT(function) cruller::sim::shim::next<&function>(#function)
+// No guarded static: a sanitizer's run-time may get here before the C++ one can be used.
+#define CRULLER_NEXT(function)                                                                \
+  [] {                                                                                        \
+    static void* found = nullptr;                                                             \
+    return reinterpret_cast<decltype(&function)>(cruller::sim::shim::next(found, #function)); \
+  }()
 
 namespace cruller::sim::shim {
 
-template <auto kFunction>
-auto next(const char* name) {
-  // No guarded static: a sanitizer's run-time may get here before the C++ one can be used.
-  static void* address = nullptr;
+inline void* next(void*& address, const char* name) {
   void* found = __atomic_load_n(&address, __ATOMIC_RELAXED);
   if (found == nullptr) __atomic_store_n(&address, found = dlsym(RTLD_NEXT, name), __ATOMIC_RELAXED);
-  return reinterpret_cast<decltype(kFunction)>(found);
+  return found;
 }
 
 inline constexpr unsigned kNodeMajor = 226;
