@@ -36,3 +36,10 @@ if(CRULLER_SANITIZE)
   add_compile_options(-fsanitize=${CRULLER_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer -g1)
   add_link_options(-fsanitize=${CRULLER_SANITIZE})
 endif()
+# Python has no run-time of its own for the driver to use, so tests preload one that every part shares.
+if(CRULLER_SANITIZE MATCHES address)
+  execute_process(COMMAND ${CMAKE_CXX_COMPILER} -print-file-name=libclang_rt.asan-x86_64.so
+                  OUTPUT_VARIABLE CRULLER_ASAN_RUN_TIME OUTPUT_STRIP_TRAILING_WHITESPACE)
+  cmake_path(GET CRULLER_ASAN_RUN_TIME PARENT_PATH folder)
+  add_link_options(-shared-libsan LINKER:-rpath,${folder})
+endif()

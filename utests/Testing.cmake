@@ -23,6 +23,10 @@ function(cruller_test name)
       XDG_CACHE_HOME=${PROJECT_BINARY_DIR}/test-cache
       PYTHONDONTWRITEBYTECODE=1
       PYOPENCL_NO_CACHE=1)
+  if(CRULLER_ASAN_RUN_TIME)
+    # Python leaks on its own account, and so does the compiler, whose jobs end by exiting. Valgrind checks the driver.
+    list(APPEND environment LD_PRELOAD=${CRULLER_ASAN_RUN_TIME} ASAN_OPTIONS=detect_leaks=0)
+  endif()
   set_tests_properties(${name} PROPERTIES ENVIRONMENT "${environment}" TIMEOUT 900)
   if(arg_WITNESS)
     set_property(TEST ${name} APPEND PROPERTY LABELS witness)

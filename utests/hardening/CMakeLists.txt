@@ -1,10 +1,4 @@
 set(suite ${CRULLER_PYTHON} ${CMAKE_CURRENT_SOURCE_DIR})
-if(CRULLER_SANITIZE MATCHES address)
-  # Python has no sanitizer run-time for the driver to use, and leaks on its own account.
-  execute_process(COMMAND ${CMAKE_CXX_COMPILER} -print-file-name=libclang_rt.asan-x86_64.so OUTPUT_VARIABLE run_time
-                  OUTPUT_STRIP_TRAILING_WHITESPACE)
-  list(PREPEND suite sh -c "LD_PRELOAD=${run_time}:$LD_PRELOAD ASAN_OPTIONS=detect_leaks=0 exec \"$@\"" sh)
-endif()
 
 # A case that is idle for --timeout seconds fails, so a loaded machine needs more than the default.
 foreach(group printf link chains cfg loops)
