@@ -36,7 +36,7 @@ def test_a_moved_tree_works_and_knows_nothing_of_the_build(run: Run, build_dir: 
 
     for file in (path for path in tree.rglob("*") if path.is_file()):
         contents = file.read_bytes()
-        if b"__asan_" in contents or b"__tsan_" in contents:
+        if b"__asan_init" in contents or b"__tsan_init" in contents:
             continue  # It names its sources, and the folder of the sanitizer's run-time.
         if contents.startswith(b"\x7fELF"):
             assert not re.search("LLVM|clang-cpp|RUNPATH|RPATH", run("readelf", "--dynamic", file).stdout), file
