@@ -59,7 +59,6 @@ constexpr Platform ice_lake() {
 
 constexpr Platform jasper_lake() {
   Platform p = ice_lake();
-  p.address_bits = 36;
   p.l3_bank_kib = 320;
   p.timestamp_hz = 19'200'000;
   p.max_group_threads = 28;
@@ -76,15 +75,12 @@ constexpr Platform broadwell() {
   p.timestamp_hz = 12'500'000;
   p.min_local_memory_bytes = 4096;
   p.scratch_subslices_per_slice = 0;
-  p.errata = kNoOverlappingSendToR127 | kClearColorStateBeforeSelect | kReadFlagsBeforeEnd | kNoStatelessByteScatter |
-             kA64NeedsGeneralStateSize | kNoConditionalSelect;
+  p.errata = kNoOverlappingSendToR127 | kClearColorStateBeforeSelect | kReadFlagsBeforeEnd | kNoStatelessByteScatter;
   return p;
 }
 
 constexpr Platform cherryview() {
   Platform p = low_power(broadwell());
-  p.address_bits = 32;
-  p.needs_relocations = true;
   p.errata = kNoOverlappingSendToR127 | kClearColorStateBeforeSelect | kReadFlagsBeforeEnd;
   return p;
 }
@@ -100,10 +96,9 @@ constexpr Platform haswell() {
   p.has_wide_regions = false;
   p.has_logic_negate = false;
   p.has_denormal_control = false;
+  p.has_fused_mad = false;
   p.has_a64_messages = false;
-  p.address_bits = 31;
   p.has_private_address_space = false;
-  p.needs_relocations = true;
   p.has_command_parser = true;
   p.l3_bank_kib = 128;
   p.max_group_threads = 64;
@@ -118,14 +113,12 @@ constexpr Platform ivy_bridge() {
   p.isa = Isa::Gen7;
   p.has_simd16_three_source = false;
   p.has_data_port1 = false;
-  p.has_cross_thread_constants = false;
   p.max_group_threads = 36;
   p.has_linear_scratch_sizes = true;
   p.min_scratch_bytes = 1024;
   p.max_scratch_bytes = 12 * 1024;
   p.scratch_ids_per_subslice = 0;
-  p.errata = kNullCompareNeedsSwitch | kSplitWideCompare | kStallEveryFourthPipeControl | kDoubleRegionsCountFloats |
-             kNoSecondQuarterAccumulator;
+  p.errata = kNullCompareNeedsSwitch | kSplitWideCompare | kDoubleRegionsCountFloats | kNoSecondQuarterAccumulator;
   return p;
 }
 

@@ -17,20 +17,17 @@ enum class Isa : uint8_t { Gen7, Gen75, Gen8, Gen9, Gen11 };
 enum Erratum : uint32_t {
   kNullCompareNeedsSwitch = 1 << 0,  // A `cmp` to null must be {Switch}.
   kSplitWideCompare = 1 << 1,        // A SIMD16 `cmp` may not write a register.
-  kStallEveryFourthPipeControl = 1 << 2,
-  kNoConstantCacheDwordReads = 1 << 3,
-  kLocalMemoryIndexInState = 1 << 4,  // Copy r0.0[27:24] to sr0.1[11:8] before using local memory.
-  kNarrowBitFieldInsert = 1 << 5,     // bfi1 and bfi2 run at SIMD8 only.
-  kNoOverlappingSendToR127 = 1 << 6,
-  kClearColorStateBeforeSelect = 1 << 7,  // Invalidate 3DSTATE_CC_STATE_POINTERS before selecting GPGPU.
-  kReadFlagsBeforeEnd = 1 << 8,           // Read every written flag register before the thread ends.
-  kNoStatelessByteScatter = 1 << 9,       // With 32-bit addresses.
-  kA64NeedsGeneralStateSize = 1 << 10,
-  kNoConditionalSelect = 1 << 11,  // Listed for Broadwell; Intel's compiler uses `csel` there, so no rule checks it.
-  kStallBeforePostSync = 1 << 12,
-  kBarrierModeAfterSelect = 1 << 13,
-  kDoubleRegionsCountFloats = 1 << 14,    // With :df, the execution size and regions are in 32-bit units.
-  kNoSecondQuarterAccumulator = 1 << 20,  // `mach` in lanes 8-15 would use acc1, which holds no integers.
+  kNoConstantCacheDwordReads = 1 << 2,
+  kLocalMemoryIndexInState = 1 << 3,  // Copy r0.0[27:24] to sr0.1[11:8] before using local memory.
+  kNarrowBitFieldInsert = 1 << 4,     // bfi1 and bfi2 run at SIMD8 only.
+  kNoOverlappingSendToR127 = 1 << 5,
+  kClearColorStateBeforeSelect = 1 << 6,  // Invalidate 3DSTATE_CC_STATE_POINTERS before selecting GPGPU.
+  kReadFlagsBeforeEnd = 1 << 7,           // Read every written flag register before the thread ends.
+  kNoStatelessByteScatter = 1 << 8,       // With 32-bit addresses.
+  kStallBeforePostSync = 1 << 9,
+  kBarrierModeAfterSelect = 1 << 10,
+  kDoubleRegionsCountFloats = 1 << 11,    // With :df, the execution size and regions are in 32-bit units.
+  kNoSecondQuarterAccumulator = 1 << 12,  // `mach` in lanes 8-15 would use acc1, which holds no integers.
 };
 
 // The default values are Skylake's.
@@ -53,7 +50,8 @@ struct Platform {
   bool has_logic_negate = true;        // Negating the source of a logic instruction inverts its bits.
   bool has_byte_second_source = true;
   bool has_denormal_control = true;
-  bool has_align16 = true;  // Without it, three-source instructions are Align1.
+  bool has_fused_mad = true;  // Without it, `mad` may round its product, and `math` is less accurate.
+  bool has_align16 = true;    // Without it, three-source instructions are Align1.
   bool has_simd16_three_source = true;
   bool has_rotate = false;
 
@@ -68,15 +66,12 @@ struct Platform {
 
   // Memory and submission.
   bool has_llc = true;  // The GPU shares the CPU's last-level cache.
-  uint8_t address_bits = 48;
   bool has_private_address_space = true;
-  bool needs_relocations = false;
   bool has_command_parser = false;
   uint16_t l3_bank_kib = 192;
   uint32_t timestamp_hz = 12'000'000;
 
   // Dispatch.
-  bool has_cross_thread_constants = true;
   uint16_t max_group_threads = 42;         // Hardware threads in one work-group, on every part of the family.
   uint32_t min_local_memory_bytes = 1024;  // Sizes are powers of two from here.
   bool has_linear_scratch_sizes = false;   // Multiples of the minimum, not powers of two.

@@ -21,6 +21,7 @@ constexpr float kLoadOfPrintf = 0.125F;
 // The kernel that uses surfaces also keeps global ids in 32 bits.
 constexpr uint64_t kMostNarrowIds = uint64_t{1} << 31;
 
+// Twice the manual's largest raw surface. Beignet's intel_gpgpu_map_address_space() used this size on Ivy Bridge.
 constexpr uint64_t kSmallAddressSpaceBytes = uint64_t{1} << 31;
 
 bool starts_address(const abi::Constant& constant) {

@@ -126,7 +126,7 @@ void expand(llvm::Instruction& site, const Resolution& resolution, const hw::Pla
   llvm::IRBuilder<> builder(&site);
   const Builtin& builtin = is_relaxed(site) ? *resolution.relaxed : *resolution.precise;
   const std::vector<ParameterType>& types = resolution.signature.parameters;
-  Call call{builder, resolution.signature, {}, site.getType(), is_exact, has_fused_mad(platform)};
+  Call call{builder, resolution.signature, {}, site.getType(), is_exact, platform.has_fused_mad};
 
   unsigned lanes = 1;
   for (const ParameterType& type : types) lanes = std::max(lanes, type.is_pointer ? 1 : type.lanes);

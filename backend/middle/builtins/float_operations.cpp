@@ -204,7 +204,7 @@ class Expander {
     switch (call.getIntrinsicID()) {
       case id::sqrt: return type == kDouble ? exact_sqrt(x) : hardware(Intrinsic::Sqrt, {x.to(kFloat)}).to(type);
       case id::fma:
-        if (has_fused_mad(platform_)) return {};
+        if (platform_.has_fused_mad) return {};
         return compensated_mad(x, y, operand(call, 2));
       case id::copysign: return copy_sign_bit(x, y);
       case id::floor: return round_with(call, id::floor, Rounding::Down);

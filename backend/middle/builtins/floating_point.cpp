@@ -161,7 +161,7 @@ Expr double_to_half(Expr x) {
 }
 
 Expr exact_divide(Expr a, Expr b, const hw::Platform& platform) {
-  const bool is_fused = has_fused_mad(platform);
+  const bool is_fused = platform.has_fused_mad;
   const bool is_double = a.element() == kDouble;
   const Expr is_moderate = has_exponent_within(a, is_double ? 800 : 60) & has_exponent_within(b, is_double ? 120 : 60);
   return branch(

@@ -16,9 +16,6 @@ inline constexpr double kNaN = std::numeric_limits<double>::quiet_NaN();
 inline double two_to(int exponent) { return std::ldexp(1.0, exponent); }
 inline double smallest_normal(Element type) { return two_to(1 - type.bias()); }
 
-// The arithmetic that gained denormals is also the first whose mad is promised to round once.
-inline bool has_fused_mad(const hw::Platform& platform) { return platform.has_denormal_control; }
-
 Expr is_nan(Expr x);
 Expr is_finite(Expr x);
 Expr sign_bit(Expr x);
