@@ -82,6 +82,11 @@ Timed print(const Session& session, size_t scale) {
   return [&session, kernel, scale] { launch(session.queue, kernel, 4096 * scale); };
 }
 
+template <typename Data, cl_int (*kEnqueue)(cl_command_queue, Data&)>
+Timed transfer(const Session& session, size_t scale) {
+  return [queue = session.queue, data = Data(session, scale)]() mutable { check(kEnqueue(queue, data)); };
+}
+
 // A photograph of one megapixel for each unit of scale, as darktable holds it.
 struct Picture {
   Picture(const Session& session, size_t scale) : region{1024, 1024 * scale, 1}, host(region[0] * region[1] * 4, 0.5F) {
@@ -96,11 +101,6 @@ struct Picture {
   std::vector<float> host;
   cl_mem images[2] = {};
 };
-
-template <cl_int (*kEnqueue)(cl_command_queue, Picture&)>
-Timed with_picture(const Session& session, size_t scale) {
-  return [queue = session.queue, picture = Picture(session, scale)]() mutable { check(kEnqueue(queue, picture)); };
-}
 
 cl_int write_image(cl_command_queue queue, Picture& p) {
   return clEnqueueWriteImage(queue, p.images[0], CL_TRUE, kOrigin, p.region, 0, 0, p.host.data(), 0, nullptr, nullptr);
@@ -130,11 +130,6 @@ struct Matrix {
   std::vector<char> host;
   cl_mem buffers[2] = {};
 };
-
-template <cl_int (*kEnqueue)(cl_command_queue, Matrix&)>
-Timed with_matrix(const Session& session, size_t scale) {
-  return [queue = session.queue, matrix = Matrix(session, scale)]() mutable { check(kEnqueue(queue, matrix)); };
-}
 
 cl_int read_rectangle(cl_command_queue queue, Matrix& m) {
   return clEnqueueReadBufferRect(queue, m.buffers[0], CL_TRUE, Matrix::kCorner, kOrigin, m.region, Matrix::kPitch, 0, 0,
@@ -186,15 +181,15 @@ int main(int argc, char** argv) try {
       {"compile-and-link", compile_and_link},
       {"load-binary", load_binary},
       {"printf", print},
-      {"write-image", with_picture<write_image>},
-      {"read-image", with_picture<read_image>},
-      {"copy-image", with_picture<copy_image>},
-      {"fill-image", with_picture<fill_image>},
-      {"read-rectangle", with_matrix<read_rectangle>},
-      {"copy-rectangle", with_matrix<copy_rectangle>},
-      {"copy-buffer", with_matrix<copy_buffer>},
-      {"fill-bytes", with_matrix<fill_buffer<1>>},
-      {"fill-pattern", with_matrix<fill_buffer<128>>},
+      {"write-image", transfer<Picture, write_image>},
+      {"read-image", transfer<Picture, read_image>},
+      {"copy-image", transfer<Picture, copy_image>},
+      {"fill-image", transfer<Picture, fill_image>},
+      {"read-rectangle", transfer<Matrix, read_rectangle>},
+      {"copy-rectangle", transfer<Matrix, copy_rectangle>},
+      {"copy-buffer", transfer<Matrix, copy_buffer>},
+      {"fill-bytes", transfer<Matrix, fill_buffer<1>>},
+      {"fill-pattern", transfer<Matrix, fill_buffer<128>>},
       {"event-chain", event_graph<1>},
       {"event-layers", event_graph<10>},
   };

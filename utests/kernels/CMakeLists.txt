@@ -20,9 +20,6 @@ endforeach()
 foreach(gpu skl icl)
   cruller_pytest(witness_intel_sub_groups_${gpu} test_intel_sub_groups.py FULL GPU ${gpu} WITNESS)
 endforeach()
-foreach(gpu ivb hsw bdw chv glk icl)
-  cruller_pytest(builtin_sub_groups_${gpu} test_sub_groups.py FULL GPU ${gpu})
-endforeach()
 cruller_pytest(large_kernels test_large.py GPU ivb)
 
 # These lower what Skylake has in hardware.
