@@ -7,6 +7,7 @@ It compares two folders that CRULLER_SIM_RECORD has filled. docs/hardware.md giv
 from __future__ import annotations
 
 import argparse
+import functools
 import re
 import subprocess
 from collections import defaultdict
@@ -25,29 +26,41 @@ INSTRUCTION = re.compile(r"(?:\((\S+)\) )?([a-z][\w.]*) ?(?:\((\d+)\|M\d+\))? ?(
 OPERAND = re.compile(r"(r\[.*?\]|[a-z]+(?=[\d<]))?[\w.+()-]*(?:<(.*?)>)?\S*:(\w+)")
 BYTES = {"b": 1, "w": 2, "hf": 2, "d": 4, "f": 4, "q": 8, "df": 8}
 
-SAMPLER, PORT0, PORT1, RENDER_CACHE, CONSTANT_CACHE = 2, 10, 12, 5, 9
-ATOMICS = {(PORT0, 6), (RENDER_CACHE, 6), (PORT1, 2), (PORT1, 6), (PORT1, 0x12)}
-PLACES = {253: "stateless", 254: "local", 255: "stateless"}
+ROOT = Path(__file__).parents[2]
+SAMPLER, PORT0 = 2, 10
+PORTS = {PORT0: "Port0", 9: "Port0", 12: "Port1", 5: "RenderCache"}
+PLACES = {253: " (stateless)", 254: " (local)", 255: " (stateless)"}
+
+
+@functools.cache
+def names_in(enumeration: str) -> dict[int, str]:
+    """What include/hw/messages.h calls each number."""
+    header = re.sub(r"//.*", "", (ROOT / "include/hw/messages.h").read_text())
+    body = header.partition(f"enum class {enumeration} : uint8_t {{")[2].partition("}")[0]
+    members = re.findall(r"(\w+)(?: = (\w+))?", body)
+    return {int(value, 0) if value else index: name for index, (name, value) in enumerate(members)}
 
 
 def message_forms(extended: int, descriptor: int) -> Iterator[tuple[str, str]]:
-    """include/hw/messages.h names the numbers."""
     function, kind = extended & 0xF, descriptor >> 14 & 0x1F
     if function == SAMPLER:
-        yield "Messages", f"sampler {descriptor >> 12 & 0x1F} in SIMD{4 << (descriptor >> 17 & 3)}"
+        yield "Messages", f"{names_in('Sampler')[descriptor >> 12 & 0x1F]} in SIMD{4 << (descriptor >> 17 & 3)}"
     elif function == PORT0 and kind >= 16:
         yield "Messages", f"scratch {'write' if descriptor >> 17 & 1 else 'read'} of size {descriptor >> 12 & 3}"
-    elif function in (PORT0, PORT1, RENDER_CACHE, CONSTANT_CACHE):
-        yield "Messages", f"{function}:{kind} {PLACES.get(descriptor & 0xFF, 'surface')}"
-        if (function, kind) in ATOMICS:
-            yield "Atomic operations", str(descriptor >> 8 & 0xF)
+    elif function in PORTS:
+        name = names_in(PORTS[function])[kind]
+        yield "Messages", f"{PORTS[function]} {name}{PLACES.get(descriptor & 0xFF, '')}"
+        if name.endswith("Atomic") and "Float" not in name:
+            yield "Atomic operations", names_in("Atomic")[descriptor >> 8 & 0xF]
     else:
         yield "Messages", f"function {function}"
 
 
 def region_shape(region: str) -> str:
     """Regions that pick the same elements are one form."""
-    if ";" not in region or "," not in region:
+    if "," not in region:
+        return f"{'scalar' if region.startswith('0') else 'packed'} among three"
+    if ";" not in region:
         return region
     vertical, width, horizontal = map(int, re.split("[;,]", region))
     if width == 1 or vertical == width * horizontal:
@@ -115,7 +128,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("ours", type=Path)
     parser.add_argument("witnesses", type=Path)
-    parser.add_argument("--cruller", type=Path, default=Path(__file__).parents[2] / "build/bin/cruller")
+    parser.add_argument("--cruller", type=Path, default=ROOT / "build/bin/cruller")
     options = parser.parse_args()
     ours, theirs = (
         {family: set().union(*(recorded_forms(options.cruller, record, gpu) for gpu in gpus))
