@@ -19,6 +19,7 @@
 #include "backend/frontend/check_printf.h"
 #include "backend/frontend/header_files.h"
 #include "backend/frontend/intel_builtins.h"
+#include "backend/frontend/kept_builtins.h"
 #include "backend/frontend/link.h"
 #include "backend/frontend/overloads.h"
 
@@ -69,12 +70,14 @@ std::vector<std::string> arguments_for(const abi::Source& source, const hw::Plat
 // Sees each function before the code generator does.
 class FunctionPreparer : public clang::ASTConsumer {
  public:
-  FunctionPreparer(BuiltinOverloads& overloads, bool is_whole_program)
-      : overloads_(overloads), is_whole_program_(is_whole_program) {}
+  FunctionPreparer(clang::CompilerInstance& compiler, BuiltinOverloads& overloads, KeptBuiltins& kept,
+                   bool is_whole_program)
+      : compiler_(compiler), overloads_(overloads), kept_(kept), is_whole_program_(is_whole_program) {}
 
   clang::ASTMutationListener* GetASTMutationListener() override { return &overloads_; }
 
   bool HandleTopLevelDecl(clang::DeclGroupRef group) override {
+    kept_.end_function(compiler_.getSema());
     for (clang::Decl* declaration : group) {
       auto* function = llvm::dyn_cast<clang::FunctionDecl>(declaration);
       if (function && function->doesThisDeclarationHaveABody()) prepare(*function);
@@ -93,7 +96,9 @@ class FunctionPreparer : public clang::ASTConsumer {
     for (clang::FunctionDecl* declaration : function.redecls()) declaration->setInlineSpecified(!is_kernel);
   }
 
+  clang::CompilerInstance& compiler_;
   BuiltinOverloads& overloads_;
+  KeptBuiltins& kept_;
   bool is_whole_program_;
 };
 
@@ -101,6 +106,8 @@ class Translation : public clang::ASTFrontendAction {
  public:
   Translation(clang::CompilerInstance& compiler, llvm::LLVMContext& context, bool is_whole_program)
       : overloads_(compiler), context_(context), is_whole_program_(is_whole_program) {}
+
+  void see(const clang::Token& token) { kept_.see(getCompilerInstance().getSema(), token); }
 
   std::unique_ptr<llvm::Module> take_module() {
     for (llvm::Function& function : *generator_->GetModule()) {
@@ -117,7 +124,7 @@ class Translation : public clang::ASTFrontendAction {
     std::unique_ptr<clang::CodeGenerator> generator = clang::CreateLLVMCodeGen(compiler, name, context_);
     generator_ = generator.get();
     std::vector<std::unique_ptr<clang::ASTConsumer>> consumers;
-    consumers.push_back(std::make_unique<FunctionPreparer>(overloads_, is_whole_program_));
+    consumers.push_back(std::make_unique<FunctionPreparer>(compiler, overloads_, kept_, is_whole_program_));
     consumers.push_back(declare_intel_builtins());
     consumers.push_back(std::move(generator));
     return std::make_unique<clang::MultiplexConsumer>(std::move(consumers));
@@ -135,6 +142,7 @@ class Translation : public clang::ASTFrontendAction {
   }
 
   BuiltinOverloads overloads_;
+  KeptBuiltins kept_;
   llvm::LLVMContext& context_;
   bool is_whole_program_;
   clang::CodeGenerator* generator_ = nullptr;
@@ -143,9 +151,13 @@ class Translation : public clang::ASTFrontendAction {
 // Expansions count as tokens, since a macro may expand to none.
 class TokenLimit : public clang::PPCallbacks {
  public:
-  static void impose(clang::Preprocessor& preprocessor) {
+  // The preprocessor has room for one watcher, so this one passes the tokens on.
+  static void impose(clang::Preprocessor& preprocessor, Translation& translation) {
     auto limit = std::make_unique<TokenLimit>();
-    preprocessor.setTokenWatcher([&limit = *limit](const clang::Token&) { limit.count(); });
+    preprocessor.setTokenWatcher([&limit = *limit, &translation](const clang::Token& token) {
+      limit.count();
+      translation.see(token);
+    });
     preprocessor.addPPCallbacks(std::move(limit));
   }
 
@@ -207,7 +219,7 @@ std::unique_ptr<llvm::Module> translate(llvm::LLVMContext& context, const abi::S
   const clang::FrontendInputFile input(llvm::MemoryBufferRef(source.file.text, source.file.name),
                                        clang::InputKind(clang::Language::OpenCL));
   if (!compiler.createTarget() || !translation.BeginSourceFile(compiler, input)) return {};
-  TokenLimit::impose(compiler.getPreprocessor());
+  TokenLimit::impose(compiler.getPreprocessor(), translation);
   if (llvm::Error error = translation.Execute()) throw abi::CompileError(llvm::toString(std::move(error)));
   response.is_repeatable = !compiler.getPreprocessor().SawDateOrTime();
   return compiler.getDiagnostics().hasErrorOccurred() ? nullptr : translation.take_module();

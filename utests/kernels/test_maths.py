@@ -289,6 +289,19 @@ def test_a_program_may_reuse_the_names_of_built_ins(gpu):
             gpu.build(overload.format(name) + ";" + use.format(name))
 
 
+def test_the_name_of_a_much_used_built_in_stays_free(gpu):
+    source = """
+      int first(int x) { x = max(max(max(x, 1), 2), 3); { int max = 10; x += max; } return max(x, 0); }
+      float second(float x) { return step(x, 1.0f) + step(x, 2.0f) + max(x, 0.5f); }
+      struct Range { int min, max; };
+      int step(int x) { struct Range r = {1, 2}; return x + r.max + r.max + max(r.min, r.min); }
+      __attribute__((overloadable)) int max(int x) { return 100 * x; }
+      kernel void k(global int* p) { *p = max(step(first(*p))) + max(1, 2) + (int)second(1.5f); }"""
+    value = np.array([0], np.int32)
+    gpu.run(source, 1, None, value)
+    assert value[0] == 100 * (13 + 5) + 2 + 2
+
+
 def test_lgamma(gpu):
     # The specification sets no limit, so this one only catches a broken function.
     x = np.random.default_rng(4).uniform(-8, 40, 256).astype(np.float32)
