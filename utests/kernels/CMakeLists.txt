@@ -28,6 +28,6 @@ set(command ${CRULLER_PYTHON} -m pytest ${files} ${CMAKE_CURRENT_SOURCE_DIR}/tes
 foreach(gpu ivb chv icl)
   cruller_test(builtins_${gpu} GPU ${gpu} COMMAND ${command})
 endforeach()
-foreach(gpu byt hsw bdw glk jsl)
+foreach(gpu byt hsw bdw bxt glk jsl)
   cruller_test(builtins_${gpu} FULL GPU ${gpu} COMMAND ${command})
 endforeach()
