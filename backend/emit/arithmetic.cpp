@@ -134,7 +134,6 @@ void emit_mul_high(Assembler& assembler, const mir::Instruction& instruction) {
   });
 }
 
-// Without wide regions each move writes one register. It need not be masked: there, no qword goes through a phi.
 // Adding to the product's upper word in place saves a shift. Source: Mesa 24.3, lower_mul_dword_inst() in elk_fs.cpp.
 void emit_mul_word(Assembler& assembler, const mir::Instruction& instruction) {
   const std::vector<Operand>& operands = instruction.operands;
@@ -149,6 +148,7 @@ void emit_mul_word(Assembler& assembler, const mir::Instruction& instruction) {
   });
 }
 
+// Without wide regions each move writes one register. It need not be masked: there, no qword goes through a phi.
 void emit_pack(Assembler& assembler, const mir::Instruction& instruction) {
   const bool is_wide = assembler.platform.has_wide_regions;
   for (unsigned half = 0; half < 2; ++half) {
